@@ -1,0 +1,1 @@
+// Assembles the node pack in dist/n8n-nodes-offstage.

@@ -1,0 +1,22 @@
+import type { Aui } from '../aui/index.js';
+import type { Capability, Platform } from '../jobs/capability.js';
+import type { Knowledge } from '../knowledge/index.js';
+import type { Models } from '../models/index.js';
+import type { Python } from '../python/index.js';
+import type { Stages } from '../stages/index.js';
+import type { Tools } from '../tools/index.js';
+
+export interface AssistantParts {
+  models: Models;
+  python: Python;
+  tools: Tools;
+  stages: Stages;
+  aui: Aui;
+  knowledge: Knowledge;
+}
+
+export type Assistants = Capability;
+
+export function createAssistants(_platform: Platform, _parts: AssistantParts): Assistants {
+  return { kinds: [] };
+}

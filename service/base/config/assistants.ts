@@ -1,0 +1,5 @@
+import { z } from 'zod';
+
+export const assistantsSettings = {
+  assistants: z.strictObject({}).prefault({}),
+};

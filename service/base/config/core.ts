@@ -1,0 +1,98 @@
+import { z } from 'zod';
+
+const count = z.number().int().positive();
+const amount = z.number().positive();
+
+export const coreSettings = {
+  server: z
+    .strictObject({
+      host: z.string().default('127.0.0.1').describe('Address that the API listens on.'),
+      port: z.number().int().min(0).max(65535).default(8420).describe('Port that the API listens on.'),
+      api_key: z.string().min(1).optional().describe('Made on first start when unset.'),
+      max_body_mb: amount.default(32).describe('Largest JSON or YAML request body.'),
+    })
+    .prefault({}),
+  redis: z
+    .strictObject({
+      url: z
+        .string()
+        .regex(/^rediss?:\/\//, 'must start with redis:// or rediss://')
+        .optional()
+        .describe('Unset, `serve` starts a private Redis.'),
+      prefix: z
+        .string()
+        .regex(/^[\w-]+$/)
+        .default('offstage')
+        .describe('Separates installations that share one Redis.'),
+    })
+    .prefault({}),
+  files: z
+    .strictObject({
+      url: z.string().optional().describe('The file store. Unset, it is `files` in the home folder.'),
+      max_file_mb: amount.default(512).describe('Largest upload.'),
+    })
+    .prefault({}),
+  jobs: z
+    .strictObject({
+      timeout_seconds: amount
+        .default(600)
+        .describe('Running time of a job whose kind has no default of its own.'),
+      retention_days: amount.default(7).describe('How long finished jobs and idle sessions are kept.'),
+      max_batch_size: count.default(10_000).describe('Most jobs in one batch.'),
+      inline_kb: count.default(16).describe('Larger inputs, outputs and step results go to the file store.'),
+      lock_ms: count.default(5000).describe('How long a silent worker keeps a job.'),
+      stall_check_ms: count.default(1000).describe('How often workers look for the jobs of a dead worker.'),
+      max_stalls: count.default(5).describe('How many workers may die under one job before it fails.'),
+      sweep_ms: count.default(1000).describe('How often deadlines, retention and the outbox are swept.'),
+      shutdown_grace_seconds: amount.default(10).describe('How long running steps may go on after SIGTERM.'),
+      callback_attempts: count
+        .default(30)
+        .describe('Tries per callback; the delay doubles from 0.1 s to 1 h.'),
+      concurrency: z
+        .strictObject({
+          llm: count.default(100).describe('Slots per process for model work.'),
+          tool: count.default(50).describe('Slots per process for tools.'),
+          code: count.default(4).describe('Slots per process for Python.'),
+        })
+        .prefault({}),
+    })
+    .prefault({}),
+  network: z
+    .strictObject({
+      allow_hosts: z
+        .array(z.string())
+        .default([])
+        .describe('Private hosts that models and code may reach: `host` or `host:port`.'),
+    })
+    .prefault({}),
+  log: z
+    .strictObject({
+      level: z
+        .enum(['trace', 'debug', 'info', 'warn', 'error', 'silent'])
+        .default('info')
+        .describe('Least level that is logged.'),
+    })
+    .prefault({}),
+  secrets: z
+    .record(z.string(), z.string())
+    .default({})
+    .describe('Named values that jobs and tools may ask for.'),
+};
+
+export function coreFromEnvironment(env: NodeJS.ProcessEnv): object {
+  return {
+    server: {
+      host: env.OFFSTAGE_HOST,
+      port: env.OFFSTAGE_PORT && Number(env.OFFSTAGE_PORT),
+      api_key: env.OFFSTAGE_API_KEY,
+    },
+    redis: { url: env.OFFSTAGE_REDIS_URL },
+    files: { url: env.OFFSTAGE_FILES_URL },
+    network: {
+      allow_hosts: env.OFFSTAGE_ALLOW_HOSTS?.split(',')
+        .map((host) => host.trim())
+        .filter(Boolean),
+    },
+    log: { level: env.OFFSTAGE_LOG_LEVEL },
+  };
+}

@@ -1,0 +1,5 @@
+import { z } from 'zod';
+
+export const knowledgeSettings = {
+  knowledge: z.strictObject({}).prefault({}),
+};

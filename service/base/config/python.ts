@@ -1,0 +1,9 @@
+import { z } from 'zod';
+
+export const pythonSettings = {
+  python: z.strictObject({}).prefault({}),
+};
+
+export function pythonFromEnvironment(_env: NodeJS.ProcessEnv): object {
+  return {};
+}

@@ -1,0 +1,5 @@
+import { z } from 'zod';
+
+export const toolsSettings = {
+  tools: z.strictObject({}).prefault({}),
+};

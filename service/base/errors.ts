@@ -1,0 +1,99 @@
+import type { z } from 'zod';
+
+/** An error as users see it, in a reply or on a job. */
+export interface ErrorBody {
+  code: string;
+  message: string;
+  hint: string | null;
+  type: string;
+  param: string | null;
+}
+
+export interface ErrorOptions {
+  /** What to do about it. */
+  hint?: string | null;
+  /** The field at fault. */
+  param?: string | null;
+  /** The HTTP status, should the error reach a caller. Default 400. */
+  status?: number;
+  /** What a failing job has produced so far. It stays on the job as its `output`. */
+  output?: unknown;
+  cause?: unknown;
+}
+
+export class OffstageError extends Error {
+  override readonly name = 'OffstageError';
+  readonly code: string;
+  readonly hint: string | null;
+  readonly param: string | null;
+  readonly status: number;
+  readonly output: unknown;
+
+  constructor(code: string, message: string, options: ErrorOptions = {}) {
+    super(message, { cause: options.cause });
+    this.code = code;
+    this.hint = options.hint ?? null;
+    this.param = options.param ?? null;
+    this.status = options.status ?? 400;
+    this.output = options.output;
+  }
+
+  /** The same failure, carrying a partial output. */
+  withOutput(output: unknown): OffstageError {
+    const { code, message, hint, param, status, cause } = this;
+    return new OffstageError(code, message, { hint, param, status, cause, output });
+  }
+
+  toJSON(): ErrorBody {
+    const { code, message, hint, param } = this;
+    return { code, message, hint, type: errorType(this.status), param };
+  }
+}
+
+function errorType(status: number): string {
+  if (status === 401 || status === 403) return 'authentication_error';
+  if (status === 429) return 'rate_limit_error';
+  return status >= 500 ? 'server_error' : 'invalid_request_error';
+}
+
+export function messageOf(error: unknown): string {
+  return typeof error === 'object' && error !== null && 'message' in error
+    ? String(error.message)
+    : String(error);
+}
+
+/** Anything that is not already ours is a fault of the service. */
+export function toOffstageError(error: unknown): OffstageError {
+  if (error instanceof OffstageError) return error;
+  return new OffstageError('internal_error', `Unexpected error: ${messageOf(error)}`, {
+    status: 500,
+    hint: 'The service log has the stack trace.',
+    cause: error,
+  });
+}
+
+export function notFound(what: string, id: string, options: ErrorOptions = {}): OffstageError {
+  return new OffstageError('not_found', `No ${what} ${JSON.stringify(id)} exists.`, {
+    status: 404,
+    hint: `Check the id. The ${what} may have expired or been deleted.`,
+    ...options,
+  });
+}
+
+/** Parses a value, or throws a 400 that names the field. `at` is where the value sits in the request. */
+export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, at = ''): z.output<Schema> {
+  const result = schema.safeParse(value, {
+    error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined),
+  });
+  if (result.success) return result.data;
+  const faults = result.error.issues.slice(0, 5).map((issue) => {
+    const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+    const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
+    return { field: (at + steps.join('')).replace(/^\./, ''), problem: issue.message };
+  });
+  const message = faults.map(({ field, problem }) => (field ? `${field}: ${problem}` : problem)).join('; ');
+  throw new OffstageError('invalid_request', message, {
+    param: faults[0]?.field || null,
+    hint: 'The API reference at /docs lists every field.',
+  });
+}

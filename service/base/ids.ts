@@ -1,0 +1,21 @@
+import { createHash, randomBytes } from 'node:crypto';
+
+const ID_HEX_LENGTH = 24;
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+export function newId(prefix: string): string {
+  return `${prefix}_${randomBytes(ID_HEX_LENGTH / 2).toString('hex')}`;
+}
+
+/** The same parts always give the same id. This is how a caller's key becomes safe for a Redis name or a path. */
+export function derivedId(prefix: string, ...parts: string[]): string {
+  return `${prefix}_${sha256(JSON.stringify(parts)).slice(0, ID_HEX_LENGTH)}`;
+}
+
+/** Whether the text has the form of an id that we made, rather than of a key that a caller chose. */
+export function isId(prefix: string, text: string): boolean {
+  return new RegExp(`^${prefix}_[0-9a-f]{${ID_HEX_LENGTH}}$`).test(text);
+}

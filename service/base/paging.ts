@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { OffstageError } from './errors.js';
+import type { Redis } from './redis.js';
+
+export const pageQuery = z.object({
+  limit: z.coerce.number().int().min(1).max(100).default(20),
+  order: z.enum(['asc', 'desc']).default('desc'),
+  after: z.string().optional().describe('The last id of the previous page.'),
+  before: z.string().optional().describe('The first id of the next page.'),
+});
+export type PageQuery = z.output<typeof pageQuery>;
+
+export interface Page<Item> {
+  object: 'list';
+  data: Item[];
+  first_id: string | null;
+  last_id: string | null;
+  has_more: boolean;
+}
+
+export function pageOf(item: z.ZodType): z.ZodType {
+  const id = z.string().nullable();
+  return z.object({
+    object: z.literal('list'),
+    data: z.array(item),
+    first_id: id,
+    last_id: id,
+    has_more: z.boolean(),
+  });
+}
+
+export interface PageSource<Item> {
+  /** A sorted set of ids, scored by `creationScore`. */
+  index: string;
+  /** Where cursors are looked up, when `index` holds only some of the ids and a cursor may have left it. */
+  cursors?: string;
+  load: (id: string) => Promise<Item | undefined>;
+}
+
+export async function readPage<Item extends { id: string }>(
+  redis: Redis,
+  { index, cursors = index, load }: PageSource<Item>,
+  query: PageQuery,
+): Promise<Page<Item>> {
+  async function bound(param: 'after' | 'before'): Promise<string | undefined> {
+    const id = query[param];
+    if (id === undefined) return undefined;
+    // A client that deletes each item as it pages names a cursor that is gone.
+    const score = (await redis.zscore(cursors, id)) ?? (await redis.get(`${cursors}:removed:${id}`));
+    if (score !== null) return `(${score}`;
+    throw new OffstageError('invalid_request', `${param}: ${JSON.stringify(id)} is not in this list.`, {
+      param,
+      hint: 'Pass an id from an earlier page, or start again without it.',
+    });
+  }
+  const [after, before] = await Promise.all([bound('after'), bound('before')]);
+  const ascending = query.order === 'asc';
+  const [min = '-inf', max = '+inf'] = ascending ? [after, before] : [before, after];
+  // With only `before`, the page is the one next to the cursor, so the walk starts there.
+  const backwards = before !== undefined && after === undefined;
+  const found = await (ascending === backwards
+    ? redis.zrevrangebyscore(index, max, min, 'LIMIT', 0, query.limit + 1)
+    : redis.zrangebyscore(index, min, max, 'LIMIT', 0, query.limit + 1));
+  const ids = found.slice(0, query.limit);
+  if (backwards) ids.reverse();
+  const data = (await Promise.all(ids.map(load))).filter((item) => item !== undefined);
+  return {
+    object: 'list',
+    data,
+    first_id: data[0]?.id ?? null,
+    last_id: data.at(-1)?.id ?? null,
+    has_more: found.length > query.limit,
+  };
+}
+
+const REMOVED_CURSOR_SECONDS = 3600;
+
+/** Takes an id out of an index. It goes on working as a cursor for an hour. */
+export async function removeFromIndex(redis: Redis, index: string, id: string): Promise<void> {
+  const score = await redis.zscore(index, id);
+  if (score === null) return;
+  await redis
+    .multi()
+    .zrem(index, id)
+    .set(`${index}:removed:${id}`, score, 'EX', REMOVED_CURSOR_SECONDS)
+    .exec();
+}

@@ -1,0 +1,118 @@
+import { z } from 'zod';
+
+export const QUEUES = ['llm', 'tool', 'code'] as const;
+export type QueueName = (typeof QUEUES)[number];
+
+export const jobStatus = z.enum([
+  'queued',
+  'in_progress',
+  'requires_action',
+  'completed',
+  'failed',
+  'cancelled',
+]);
+export type JobStatus = z.infer<typeof jobStatus>;
+
+export function hasEnded(status: JobStatus): boolean {
+  return status === 'completed' || status === 'failed' || status === 'cancelled';
+}
+
+export const errorBody = z
+  .object({
+    code: z.string(),
+    message: z.string(),
+    hint: z.string().nullable(),
+    type: z.string(),
+    param: z.string().nullable(),
+  })
+  .meta({ id: 'Error' });
+
+export const actionRequest = z.object({
+  id: z.string(),
+  type: z.enum(['approval', 'tool_output', 'survey']),
+  tool: z.string().nullable(),
+  arguments: z.unknown(),
+  questions: z.array(z.record(z.string(), z.unknown())).nullable(),
+});
+export type ActionRequest = z.infer<typeof actionRequest>;
+
+export const actionResponse = z.strictObject({
+  id: z.string(),
+  approve: z.boolean().optional(),
+  comment: z.string().optional(),
+  output: z.unknown().optional(),
+  answers: z.record(z.string(), z.union([z.string(), z.array(z.string())])).optional(),
+});
+export type ActionResponse = z.infer<typeof actionResponse>;
+
+const webUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
+
+export const callbackFields = {
+  callback_url: webUrl.optional().describe('Gets a POST when the work ends or needs action.'),
+  callback_secret: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('Signs callbacks (Standard Webhooks). Never returned.'),
+};
+
+/** Timers hold at most 2^31 ms. */
+const MAX_TIMEOUT_SECONDS = 14 * 24 * 3600;
+
+export const jobRequest = z.strictObject({
+  kind: z.string(),
+  input: z.unknown(),
+  timeout_seconds: z.number().positive().max(MAX_TIMEOUT_SECONDS).optional().describe('Bounds running time.'),
+  expires_at: z.number().positive().optional().describe('Unix seconds. Bounds queued and parked time too.'),
+  priority: z.number().int().min(1).max(10).optional().describe('1 goes first. Default 5, or 7 in a batch.'),
+  metadata: z.record(z.string(), z.unknown()).optional(),
+  ...callbackFields,
+});
+export type JobRequest = z.infer<typeof jobRequest>;
+
+export const job = z
+  .object({
+    id: z.string(),
+    object: z.literal('job'),
+    kind: z.string(),
+    status: jobStatus,
+    output: z.unknown(),
+    error: errorBody.nullable(),
+    required_action: z.object({ requests: z.array(actionRequest) }).nullable(),
+    blocked_by: z
+      .string()
+      .nullable()
+      .describe('The job that holds the thread or session which this one waits for.'),
+    parent_id: z.string().nullable(),
+    priority: z.number(),
+    attempts: z.number(),
+    metadata: z.record(z.string(), z.unknown()),
+    created_at: z.number(),
+    started_at: z.number().nullable(),
+    finished_at: z.number().nullable(),
+    expires_at: z.number().nullable(),
+    timing: z.object({ queued_ms: z.number().nullable(), run_ms: z.number().nullable() }),
+  })
+  .meta({ id: 'Job' });
+export type Job = z.infer<typeof job>;
+
+export const batch = z
+  .object({
+    id: z.string(),
+    object: z.literal('batch'),
+    status: z.enum(['in_progress', 'requires_action', 'completed']),
+    created_at: z.number(),
+    jobs: z.array(job),
+  })
+  .meta({ id: 'Batch' });
+export type Batch = z.infer<typeof batch>;
+
+/** What a kind can emit. `reset` withdraws the text and output streamed by the step that is being run again. */
+export type KindEvent =
+  | { type: 'text'; text: string }
+  | { type: 'stdout'; text: string }
+  | { type: 'reset' }
+  | { type: 'step'; step: Record<string, unknown> }
+  | { type: 'progress'; message: string; progress?: number };
+
+export type JobEvent = KindEvent | { type: 'status'; status: JobStatus };
