@@ -1,0 +1,59 @@
+import type {
+  IAuthenticateGeneric,
+  Icon,
+  ICredentialTestRequest,
+  ICredentialType,
+  INodeProperties,
+} from 'n8n-workflow';
+
+export class OffstageApi implements ICredentialType {
+  name = 'offstageApi';
+
+  displayName = 'Offstage API';
+
+  icon: Icon = { light: 'file:../nodes/icons/offstage.svg', dark: 'file:../nodes/icons/offstage.dark.svg' };
+
+  documentationUrl = 'http://127.0.0.1:8420/docs';
+
+  properties: INodeProperties[] = [
+    {
+      displayName: 'Base URL',
+      name: 'baseUrl',
+      type: 'string',
+      required: true,
+      default: 'http://127.0.0.1:8420',
+      description:
+        'Where n8n reaches the Offstage API. Inside a container, 127.0.0.1 is the container itself.',
+    },
+    {
+      displayName: 'API Key',
+      name: 'apiKey',
+      type: 'string',
+      typeOptions: { password: true },
+      required: true,
+      default: '',
+      description: 'The value of OFFSTAGE_API_KEY, or the key in the file that Offstage names when it starts',
+    },
+  ];
+
+  authenticate: IAuthenticateGeneric = {
+    type: 'generic',
+    properties: { headers: { Authorization: '=Bearer {{$credentials.apiKey.trim()}}' } },
+  };
+
+  test: ICredentialTestRequest = {
+    request: {
+      baseURL: '={{$credentials.baseUrl.trim().replace(/(\\/v1)?\\/*$/, "")}}',
+      url: '/v1/workers',
+    },
+    rules: [
+      {
+        type: 'responseCode',
+        properties: {
+          value: 401,
+          message: 'Offstage refused the API key. It names the key file when it starts.',
+        },
+      },
+    ],
+  };
+}
