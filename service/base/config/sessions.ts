@@ -1,5 +1,13 @@
 import { z } from 'zod';
 
+const count = z.number().int().positive();
+
 export const sessionsSettings = {
-  sessions: z.strictObject({}).prefault({}),
+  sessions: z
+    .strictObject({
+      max_state_kb: count.default(1024).describe('Largest state of a session of a stateful tool or an app.'),
+      history_steps: count.default(100).describe('Most steps that a session keeps in its history.'),
+      history_kb: count.default(2048).describe("A session's oldest steps are dropped past this size."),
+    })
+    .prefault({}),
 };

@@ -1,0 +1,175 @@
+import type { Config } from '../base/config/schema.js';
+import { notFound, OffstageError } from '../base/errors.js';
+import { derivedId, isId } from '../base/ids.js';
+import { readPage, removeFromIndex, type Page, type PageQuery } from '../base/paging.js';
+import type { KeyName, Redis, Write } from '../base/redis.js';
+import { creationScore, unixSeconds } from '../base/time.js';
+import type { HistoryEntry, Session, SessionRef } from './session.js';
+
+/** `which` is a caller's key or one of our ids. Methods that take it throw a 404 if there is no such session. */
+export interface SessionStore<Definition, State> {
+  /** The job kind whose sessions these are. */
+  readonly kind: string;
+  /** For `accept`. Without `which`, the job gets a session of its own. A key need not exist yet. */
+  resolve(
+    name: string,
+    which: string | undefined,
+    jobId: string,
+  ): Promise<{ ref: SessionRef; orderKey: string }>;
+  /** Call it inside a step. Null means that the session has yet to begin. */
+  load(ref: SessionRef): Promise<Session<Definition, State> | null>;
+  /** A session at version 0. Nothing is stored until it is saved. */
+  begin(ref: SessionRef, definition: Definition, state: State): Session<Definition, State>;
+  /** Throws `state_too_large`. */
+  checkSize(state: unknown): void;
+  /**
+   * Writes for `step.write` that store the session as given (the caller raises `version`), add `step` to its
+   * history and restart its idle time. Throws `state_too_large`.
+   */
+  save(session: Session<Definition, State>, step: Pick<HistoryEntry, 'job_id' | 'input' | 'output'>): Write[];
+  /** Writes that restart the idle time of a session that a job used without changing it. */
+  touch(session: { id: string; name: string }): Write[];
+  /** The session's Redis key, for `files.hold`. */
+  holder(id: string): string;
+  find(name: string, which: string): Promise<Session<Definition, State> | undefined>;
+  get(name: string, which: string): Promise<Session<Definition, State>>;
+  /** Oldest first. */
+  history(name: string, which: string): Promise<HistoryEntry[]>;
+  list(name: string, query: PageQuery): Promise<Page<Session<Definition, State>>>;
+  /** Gives the session's id. */
+  remove(name: string, which: string): Promise<string>;
+  /** Takes expired sessions out of the lists. Call it from the capability's `sweep`. */
+  sweep(): Promise<void>;
+}
+
+const ID_PREFIX = 'sess';
+const SWEEP_SIZE = 200;
+const DAY_MS = 86_400_000;
+
+// KEYS: session, list, expiring. ARGV: id, member of expiring. One script, as the key may be used again at any moment.
+const FORGET_IF_GONE = `
+if redis.call('EXISTS', KEYS[1]) == 0 then
+  redis.call('ZREM', KEYS[2], ARGV[1])
+  redis.call('ZREM', KEYS[3], ARGV[2])
+end`;
+
+export function createSessionStore<Definition, State>(
+  { config, redis, key }: { config: Config; redis: Redis; key: KeyName },
+  kind: string,
+): SessionStore<Definition, State> {
+  type Stored = Session<Definition, State>;
+  const limits = config.sessions;
+  const idleMs = Math.ceil(config.jobs.retention_days * DAY_MS);
+  const recordKey = (id: string): string => key('session', kind, id);
+  const historyKey = (id: string): string => key('session-history', kind, id);
+  const listKey = (name: string): string => key('sessions', kind, derivedId('of', name));
+  const expiring = key('sessions', kind, 'expiring');
+
+  const idOf = (name: string, which: string): string =>
+    isId(ID_PREFIX, which) ? which : derivedId(ID_PREFIX, kind, name, which);
+
+  const missing = (name: string, which: string): OffstageError =>
+    notFound(`session of ${JSON.stringify(name)} named`, which, {
+      param: 'session',
+      hint: 'It may have expired or been deleted. Leave `session` out, or give a key of your own, to start one.',
+    });
+
+  async function find(name: string, which: string): Promise<Stored | undefined> {
+    const text = await redis.get(recordKey(idOf(name, which)));
+    const session = text === null ? undefined : (JSON.parse(text) as Stored);
+    return session?.name === name ? session : undefined;
+  }
+
+  async function get(name: string, which: string): Promise<Stored> {
+    const session = await find(name, which);
+    if (!session) throw missing(name, which);
+    return session;
+  }
+
+  function checkSize(state: unknown): void {
+    const kb = Math.ceil(Buffer.byteLength(JSON.stringify(state ?? null)) / 1024);
+    if (kb <= limits.max_state_kb) return;
+    throw new OffstageError(
+      'state_too_large',
+      `The session's state would be ${kb} KB, and the limit is ${limits.max_state_kb} KB.`,
+      { hint: 'Keep large data in a file and store its id, or raise sessions.max_state_kb.' },
+    );
+  }
+
+  /** The newest sizes that fit the limits. The last step is always kept. */
+  function keptHistory(sizes: number[]): number[] {
+    const kept = sizes.slice(-limits.history_steps);
+    let total = kept.reduce((sum, size) => sum + size, 0);
+    while (kept.length > 1 && total > limits.history_kb * 1024) total -= kept.shift() ?? 0;
+    return kept;
+  }
+
+  const touch = ({ id, name }: { id: string; name: string }): Write[] => [
+    ['PEXPIRE', recordKey(id), idleMs],
+    ['PEXPIRE', historyKey(id), idleMs],
+    ['ZADD', expiring, Date.now() + idleMs, JSON.stringify([name, id])],
+  ];
+
+  return {
+    kind,
+    find,
+    get,
+    checkSize,
+    touch,
+    holder: recordKey,
+
+    async resolve(name, which, jobId) {
+      const must_exist = which !== undefined && isId(ID_PREFIX, which);
+      if (must_exist) await get(name, which);
+      const id = which === undefined ? derivedId(ID_PREFIX, jobId) : idOf(name, which);
+      return { ref: { id, name, key: must_exist ? null : (which ?? null), must_exist }, orderKey: id };
+    },
+
+    load: async ({ id, name, must_exist }) => (must_exist ? get(name, id) : ((await find(name, id)) ?? null)),
+
+    begin({ id, name, key }, definition, state) {
+      const now = unixSeconds();
+      const times = { created_at: now, updated_at: now };
+      return { format: 1, id, name, key, version: 0, definition, state, ...times, history_bytes: [] };
+    },
+
+    save(session, step) {
+      checkSize(session.state);
+      const { id, name, version } = session;
+      const now = unixSeconds();
+      const entry = JSON.stringify({ format: 1, version, created_at: now, ...step });
+      const history_bytes = keptHistory([...session.history_bytes, Buffer.byteLength(entry)]);
+      return [
+        ['SET', recordKey(id), JSON.stringify({ ...session, updated_at: now, history_bytes })],
+        ['RPUSH', historyKey(id), entry],
+        ['LTRIM', historyKey(id), -history_bytes.length, -1],
+        ['ZADD', listKey(name), 'NX', creationScore(), id],
+        ...touch(session),
+      ];
+    },
+
+    async history(name, which) {
+      const entries = await redis.lrange(historyKey((await get(name, which)).id), 0, -1);
+      return entries.map((text) => {
+        const { format, ...entry } = JSON.parse(text) as HistoryEntry & { format: 1 };
+        return entry;
+      });
+    },
+
+    list: (name, query) => readPage(redis, { index: listKey(name), load: (id) => find(name, id) }, query),
+
+    async remove(name, which) {
+      const { id } = await get(name, which);
+      await removeFromIndex(redis, listKey(name), id);
+      await redis.del(recordKey(id), historyKey(id));
+      return id;
+    },
+
+    async sweep() {
+      for (const member of await redis.zrangebyscore(expiring, '-inf', Date.now(), 'LIMIT', 0, SWEEP_SIZE)) {
+        const [name, id] = JSON.parse(member) as [string, string];
+        await redis.eval(FORGET_IF_GONE, 3, recordKey(id), listKey(name), expiring, id, member);
+      }
+    },
+  };
+}
