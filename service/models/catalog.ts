@@ -1,0 +1,90 @@
+import type { ProviderSettings } from '../base/config/models.js';
+import type { Config } from '../base/config/schema.js';
+import { OffstageError } from '../base/errors.js';
+import type { ResolvedModel } from './types.js';
+
+export type Provider = ProviderSettings &
+  Required<Pick<ProviderSettings, 'type' | 'base_url'>> & { name: string };
+
+/** A model, with its own settings laid over its provider's. */
+export interface Target extends ResolvedModel {
+  settings: Provider;
+}
+
+export interface Catalog {
+  providers: Provider[];
+  target(name?: string, param?: string): Target;
+  /** The model, then its fallbacks. */
+  chain(name?: string): Target[];
+}
+
+const KNOWN_URLS = new Map([
+  ['openai', 'https://api.openai.com/v1'],
+  ['ollama', 'http://127.0.0.1:11434'],
+  ['openrouter', 'https://openrouter.ai/api/v1'],
+  ['anthropic', 'https://api.anthropic.com/v1'],
+  ['gemini', 'https://generativelanguage.googleapis.com/v1beta/openai'],
+  ['deepseek', 'https://api.deepseek.com'],
+]);
+
+/** Ollama reserves memory for the whole context, so its default is modest. */
+const CONTEXT_TOKENS = { chat: 128_000, responses: 128_000, ollama: 8192 };
+
+export const SETUP_HINT =
+  'Set OFFSTAGE_MODEL (such as openai/gpt-4o-mini or ollama/llama3.2), and OPENAI_API_KEY, OPENAI_BASE_URL or ' +
+  'OLLAMA_HOST, then restart. Other servers go under [providers.NAME] in config.toml.';
+
+function toProvider(name: string, settings: ProviderSettings): Provider {
+  const base_url = settings.base_url ?? KNOWN_URLS.get(name);
+  if (base_url === undefined)
+    throw new OffstageError('invalid_config', `The provider "${name}" has no address.`, {
+      hint: `Set base_url under [providers.${name}] in config.toml.`,
+    });
+  const type = settings.type ?? (name === 'ollama' ? 'ollama' : 'chat');
+  // Ollama's address is often copied from the settings of an OpenAI client.
+  const suffix = type === 'ollama' ? /(\/v1|\/api)?\/*$/ : /\/+$/;
+  return { ...settings, name, type, base_url: base_url.replace(suffix, '') };
+}
+
+export function createCatalog({ models, providers: configured }: Config): Catalog {
+  const providers = Object.entries(configured).map(([name, settings]) => toProvider(name, settings));
+  const namedIn = (name?: string): Provider | undefined =>
+    providers.find((provider) => name?.startsWith(`${provider.name}/`));
+  // Ollama on this machine needs neither address nor key, so to name it as the default model is enough.
+  if (models.default?.startsWith('ollama/') && !namedIn(models.default))
+    providers.push(toProvider('ollama', {}));
+
+  function target(requested?: string, param?: string): Target {
+    const name = requested?.trim() || models.default;
+    const named = namedIn(name);
+    const provider = named ?? namedIn(models.default) ?? providers[0];
+    if (provider === undefined)
+      throw new OffstageError('model_error', 'No model is configured.', { param, hint: SETUP_HINT });
+    const model = named ? name?.slice(named.name.length + 1) : name;
+    if (!model)
+      throw new OffstageError('model_error', 'No model is named.', {
+        param,
+        hint: `Give "model" in the job, or set OFFSTAGE_MODEL, as ${provider.name}/MODEL.`,
+      });
+    const own = provider.models && Object.hasOwn(provider.models, model) ? provider.models[model] : undefined;
+    const settings = own ? { ...provider, ...own } : provider;
+    return {
+      name: `${provider.name}/${model}`,
+      provider: provider.name,
+      model,
+      contextTokens: settings.context_tokens ?? CONTEXT_TOKENS[provider.type],
+      settings,
+    };
+  }
+
+  function chain(name?: string): Target[] {
+    const first = target(name);
+    const isDefault = models.default !== undefined && first.name === target().name;
+    const others = (first.settings.fallbacks ?? (isDefault ? models.fallbacks : [])).map((next) =>
+      target(next),
+    );
+    return [first, ...others.filter((other) => other.name !== first.name)];
+  }
+
+  return { providers, target, chain };
+}
