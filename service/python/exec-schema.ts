@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { fileInput, fileOutput } from '../files/store.js';
+
+const NAME = String.raw`[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?`;
+const VERSION = String.raw`\s*(?:===?|[<>]=?|[~!]=)\s*[\w.*+!-]+\s*`;
+
+/** A name with optional extras and versions. URLs, paths and installer options do not match. */
+export const requirement = z
+  .string()
+  .trim()
+  .max(200)
+  .regex(
+    new RegExp(String.raw`^${NAME}(?:\[[\w., -]+\])?(?:${VERSION}(?:,${VERSION})*)?$`),
+    'must be a package name with an optional version, like "tabulate" or "tabulate==0.9.0"',
+  );
+
+export const networkMode = z.enum(['off', 'web', 'host']);
+export type NetworkMode = z.infer<typeof networkMode>;
+
+export const execInput = z.strictObject({
+  code: z.string().describe('The result is what a top-level `return` gives, else the last expression.'),
+  items: z.array(z.unknown()).optional().describe('Given to the code as `_items`: `[{"json": {...}}]`.'),
+  each: z.boolean().optional().describe('Runs the code once per `_item`.'),
+  variables: z.record(z.string(), z.unknown()).optional().describe('Become globals.'),
+  files: z.array(fileInput).optional().describe('Placed in the working folder.'),
+  session: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A key of your choice, or a session id. Calls that share it share variables and files.'),
+  packages: z.array(requirement).max(100).optional().describe('Installed once per set, from wheels.'),
+  secrets: z.array(z.string()).optional().describe('Entries of `[secrets]`, given as environment variables.'),
+  network: networkMode.optional().describe('Default `off`. `web` is HTTP and HTTPS to public addresses.'),
+  memory_mb: z.number().int().min(16).optional(),
+  tools: z
+    .array(z.string())
+    .optional()
+    .describe('The tools that `utils.call_function` may call. Omitted: any registered tool.'),
+});
+export type ExecInput = z.infer<typeof execInput>;
+
+export const execOutput = z.object({
+  result: z.unknown().describe('With `each`, a list of `{result}` or `{error}`, one per item.'),
+  stdout: z.string(),
+  stderr: z.string(),
+  truncated: z.boolean().describe('Whether output or files were left out because of a limit.'),
+  traceback: z.string().nullable(),
+  files: z.array(fileOutput).describe('New and changed files, and open figures.'),
+  session: z
+    .object({
+      id: z.string(),
+      state: z.enum(['new', 'live', 'restored']),
+      lost: z.array(z.string()).describe('Variables that could not be brought back.'),
+      lost_calls: z.number().describe('Answered calls that the snapshot missed.'),
+    })
+    .nullable(),
+});
+export type ExecOutput = z.infer<typeof execOutput>;
