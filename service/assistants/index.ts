@@ -1,19 +1,5 @@
-import type { Aui } from '../aui/index.js';
 import type { Capability, Platform } from '../jobs/capability.js';
-import type { Knowledge } from '../knowledge/index.js';
-import type { Models } from '../models/index.js';
-import type { Python } from '../python/index.js';
-import type { Stages } from '../stages/index.js';
-import type { Tools } from '../tools/index.js';
-
-export interface AssistantParts {
-  models: Models;
-  python: Python;
-  tools: Tools;
-  stages: Stages;
-  aui: Aui;
-  knowledge: Knowledge;
-}
+import type { AssistantParts } from './parts.js';
 
 export type Assistants = Capability;
 

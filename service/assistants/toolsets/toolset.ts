@@ -1,0 +1,153 @@
+import { z } from 'zod';
+import type { JsonSchema } from '../../base/json-schema.js';
+import type { FileOutput } from '../../files/store.js';
+import type { Platform } from '../../jobs/capability.js';
+import type { ActionRequest, ActionResponse } from '../../jobs/job.js';
+import type { CallOptions, Context } from '../../jobs/kind.js';
+import type { AssistantParts } from '../parts.js';
+
+/** Spread into every entry's schema. The loop itself asks before each call of an entry that sets it. */
+export const approvalField = {
+  approval: z.boolean().optional().describe('A person must approve each call.'),
+};
+
+/** One entry of an assistant's `tools`. */
+export interface Entry {
+  type: string;
+  approval?: boolean;
+}
+
+export interface ToolFunction {
+  /** Letters, digits, `_` and `-`, up to 64. Where two toolsets offer one name, the loop tells them apart. */
+  name: string;
+  description: string;
+  /** The loop checks a call's arguments against this before the toolset sees it. */
+  parameters: JsonSchema;
+  strict?: boolean;
+}
+
+export interface Usage {
+  prompt_tokens: number;
+  completion_tokens: number;
+  total_tokens: number;
+  cost: number | null;
+}
+
+export const citation = z.looseObject({
+  file_id: z.string().optional(),
+  marker: z
+    .string()
+    .optional()
+    .describe('What the model writes to cite this. Where a reply holds it, the message is annotated.'),
+});
+export type Citation = z.infer<typeof citation>;
+
+export interface ToolResult {
+  /** What the model reads: text as it is, anything else as JSON. The loop turns a large one into a file. */
+  content: unknown;
+  /** Marks a call that failed yet has `content` to show. An OffstageError that is thrown does the same without. */
+  error?: { code: string; message: string };
+  /** They join the run's output, and the thread's Python session. */
+  files?: FileOutput[];
+  /** Images for the model to look at in the next round. */
+  images?: FileOutput[];
+  citations?: Citation[];
+  /** Tokens that the call's own model calls took. */
+  usage?: Usage;
+  /** Kept with the call on the thread, and never shown to the model: search hits for a run step, say. */
+  details?: Record<string, unknown>;
+  /** Ends the run with this as its answer, with no further model round. */
+  answer?: string;
+}
+
+export interface ToolCall {
+  id: string;
+  /** The function's name, as the toolset listed it. */
+  name: string;
+  arguments: Record<string, unknown>;
+  /** This call's place in the journal. Add to it for steps of your own: `${call.key}/lookup`. */
+  key: string;
+  /** `ctx.call` under this call's key, which also notes the child job on the call's `step` event. */
+  run<Output>(kind: string, input: unknown, options?: CallOptions): Promise<Output>;
+  /** Parks the job until a person answers. What the calls of one round ask goes out together. */
+  ask(request: Pick<ActionRequest, 'type'> & Partial<Omit<ActionRequest, 'id'>>): Promise<ActionResponse>;
+  /** Asks for approval, unless the entry's `approval` already has. A refusal throws, and the model is told. */
+  approve(request?: Partial<Pick<ActionRequest, 'tool' | 'arguments'>>): Promise<void>;
+}
+
+/** What `assistant.run` needs to step a stateful tool by `goto`. */
+export interface StageControls {
+  /** Whether the tool has been started on this thread and has not finished. */
+  active(): boolean;
+  /** Each legal next stage with its parameter list: the run's `next_stages_info`. */
+  next(): Record<string, unknown>;
+  /** Takes `call.arguments` of `{goto, text}`. Give the reply as `answer`. An error fails the run. */
+  go(call: ToolCall): Promise<ToolResult>;
+}
+
+/** An entry, opened for one run. The run is replayed after a crash, so only steps may read the outside world. */
+export interface Toolset {
+  /** Asked before each round. */
+  functions(): ToolFunction[];
+  /** Added to the system prompt. Asked before each round. */
+  instructions?(): string;
+  /** Runs the calls of one round in order, not side by side. Set it if calls read or change state. */
+  sequential?: boolean;
+  call(call: ToolCall): Promise<ToolResult>;
+  /** The call that a fenced block stands for, in the reply of a model that made no tool call. */
+  readFence?(fence: { info: string; body: string }, nativeCalls: boolean): FencedCall | undefined;
+  stages?: StageControls;
+  /** Code that repeats the thread's work with no model: the run's `script`. */
+  script?(): string | null;
+}
+
+export type FencedCall = Pick<ToolCall, 'name' | 'arguments'>;
+
+export interface ThreadFile extends FileOutput {
+  /** The tools that an attachment was meant for. Null for any. */
+  tools: string[] | null;
+  /** The entry type of the tool that made it, or null for an attachment. */
+  made_by: string | null;
+}
+
+export interface RunScope {
+  ctx: Context;
+  platform: Platform;
+  parts: AssistantParts;
+  threadId: string;
+  /** The thread's Redis key, for `files.hold`. */
+  holder: string;
+  /** As the run or its assistant names it. Undefined means the default model. */
+  model: string | undefined;
+  /** The key of the thread's Python session. */
+  pythonSession: string;
+  /** The vector stores of the assistant's and the thread's `tool_resources`. */
+  vectorStoreIds: string[];
+  /** The thread's attachments and what its tools have made so far, oldest first. */
+  files(): ThreadFile[];
+  /** The text of the thread's messages so far, oldest first. */
+  conversation(): { role: string; content: string }[];
+}
+
+export interface Scope<State = unknown> extends RunScope {
+  /** The toolset's place in the journal. Add to it for the steps of `open`: `${scope.key}/definition`. */
+  key: string;
+  /** JSON that stays on the thread. What is set is saved with the result of the call that set it. */
+  state: { get(): State | undefined; set(state: State): void };
+}
+
+export interface ToolsetType<Options extends Entry = Entry, State = unknown> {
+  entry: z.ZodType<Options>;
+  /** Tells entries of one type apart: their state on the thread, and their functions when names clash. */
+  label?(entry: Options): string;
+  /** Runs before a job is queued. Throw a 400 or 404 that names `param` for what does not exist. */
+  check?(entry: Options, parts: AssistantParts, param: string): Promise<void> | void;
+  open(entry: Options, scope: Scope<State>): Promise<Toolset> | Toolset;
+}
+
+/** The registry holds toolsets of every shape; each one's own schema keeps its entries honest. */
+export function defineToolset<Options extends Entry, State = never>(
+  type: ToolsetType<Options, State>,
+): ToolsetType {
+  return type;
+}
