@@ -1,0 +1,49 @@
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadConfig } from '../../base/config/load.js';
+import type { Config } from '../../base/config/schema.js';
+import { OffstageError } from '../../base/errors.js';
+import { findProgram } from '../../base/programs.js';
+import { ensureEnvironment } from '../../python/environment.js';
+import { note } from '../terminal.js';
+import { BUBBLEWRAP, REDIS } from './installers.js';
+import { howToInstall, installPrograms } from './programs.js';
+
+/** Remembers that bubblewrap could not be had, so that not every start asks or waits for it again. */
+const noBubblewrapFile = (home: string): string => join(home, 'no-bubblewrap');
+
+export function redisProgram(home: string): string {
+  const program = findProgram(REDIS.binaries, home);
+  if (program) return program;
+  throw new OffstageError('redis_missing', 'Neither Redis nor Valkey is installed.', {
+    status: 503,
+    hint: `Set OFFSTAGE_REDIS_URL to a Redis that you have, or run:\n  ${howToInstall([REDIS], home)}`,
+  });
+}
+
+/** Gets what a process needs and the machine lacks. Only a missing Redis is fatal. */
+export async function provide(config: Config, needs: { redis: boolean; python: boolean }): Promise<void> {
+  const { home } = config;
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const sandbox = needs.python && process.platform === 'linux' && !existsSync(noBubblewrapFile(home));
+  const missing = await installPrograms(
+    [...(needs.redis ? [REDIS] : []), ...(sandbox ? [BUBBLEWRAP] : [])],
+    home,
+  );
+  if (missing.includes(BUBBLEWRAP))
+    note(
+      `Python's strongest isolation needs bubblewrap. To get it, run:\n  ${howToInstall([BUBBLEWRAP], home)}`,
+      'yellow',
+    );
+  if (needs.redis) redisProgram(home);
+  if (missing.includes(BUBBLEWRAP)) writeFileSync(noBubblewrapFile(home), '`offstage setup` tries again.\n');
+  if (!needs.python) return;
+  const { problem } = await ensureEnvironment(config, note);
+  if (problem) note(`${problem}\n\`offstage doctor\` says what works without it.`, 'yellow');
+}
+
+export async function setup(): Promise<void> {
+  const config = loadConfig();
+  rmSync(noBubblewrapFile(config.home), { force: true });
+  await provide(config, { redis: true, python: true });
+}

@@ -1,0 +1,37 @@
+import { styleText } from 'node:util';
+import { messageOf, OffstageError } from '../base/errors.js';
+
+type Style = Parameters<typeof styleText>[0];
+
+export function styled(style: Style, text: string, stream: NodeJS.WriteStream = process.stderr): string {
+  return stream.isTTY && stream.hasColors() ? styleText(style, text, { stream }) : text;
+}
+
+/** Text from a model or a job must not move the cursor, or it could redraw a request for approval. */
+export function printable(text: string, stream: NodeJS.WriteStream = process.stderr): string {
+  return stream.isTTY ? text.replace(/\r\n?/g, '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD') : text;
+}
+
+/** A line of a command's result. */
+export function print(text: string): void {
+  process.stdout.write(`${printable(text, process.stdout)}\n`);
+}
+
+/** A line about the work, kept off stdout so that the result can be piped. */
+export function note(text: string, style: Style = 'dim'): void {
+  process.stderr.write(`${styled(style, printable(text))}\n`);
+}
+
+export function showProblem({ message, hint }: { message: string; hint?: string | null }): void {
+  note(`Error: ${message}`, 'red');
+  if (hint) note(hint, 'yellow');
+}
+
+export function showError(error: unknown): void {
+  showProblem(error instanceof OffstageError ? error : { message: messageOf(error) });
+}
+
+/** Whether a person is there to answer a question. */
+export function isInteractive(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY;
+}
