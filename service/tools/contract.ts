@@ -11,7 +11,8 @@ export const toolCallInput = z.strictObject({
 export type ToolCallInput = z.input<typeof toolCallInput>;
 
 export const toolCallOutput = z.object({
-  result: z.unknown().describe('Past `tools.max_result_kb`, an excerpt; the whole is then among `files`.'),
+  result: z.unknown(),
+  truncated: z.boolean().describe('`result` is an excerpt, and the last of `files` holds all of it.'),
   files: z.array(fileOutput),
 });
 export type ToolCallOutput = z.output<typeof toolCallOutput>;

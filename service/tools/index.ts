@@ -1,11 +1,15 @@
 import type { Plugins } from '../base/plugins.js';
-import { notFound } from '../base/errors.js';
+import { createCatalog, type Catalog } from '../catalog/catalog.js';
+import type { Tool } from '../catalog/tool.js';
 import type { Capability, Platform } from '../jobs/capability.js';
+import { toolCallKind } from './call.js';
 import type { McpTool, ToolSummary } from './contract.js';
+import { createMcpServers } from './mcp/servers.js';
 
 export type { McpTool, ToolCallInput, ToolCallOutput, ToolSummary } from './contract.js';
 
 export interface Tools extends Capability {
+  catalog: Catalog;
   /** Function tools and stateful tools share one namespace. */
   find(name: string): Promise<ToolSummary | undefined>;
   mcp: {
@@ -16,10 +20,34 @@ export interface Tools extends Capability {
   };
 }
 
-export function createTools(_platform: Platform, _plugins: Plugins): Tools {
+export function summaryOf(tool: Tool): ToolSummary {
+  const { name, type, description } = tool;
+  return { name, type, description, parameters: tool.type === 'function' ? tool.parameters : null };
+}
+
+export function createTools(platform: Platform, plugins: Plugins): Tools {
+  const catalog = createCatalog(platform, plugins);
+  const servers = createMcpServers(platform);
   return {
-    kinds: [],
-    find: () => Promise.resolve(undefined),
-    mcp: { servers: () => [], listTools: (server) => Promise.reject(notFound('MCP server', server)) },
+    kinds: [toolCallKind(platform, catalog, servers)],
+    stop: () => servers.close(),
+    catalog,
+    async find(name) {
+      const entry = await catalog.find(name);
+      return entry && summaryOf(entry.tool);
+    },
+    mcp: {
+      servers: () => servers.all.map(({ name, transport }) => ({ name, transport })),
+      async listTools(server, signal) {
+        const timeoutMs = platform.config.tools.mcp_connect_seconds * 1000;
+        const { tools } = await servers.open(servers.get(server), signal, timeoutMs);
+        return tools.map(({ name, title, description, inputSchema }) => ({
+          name,
+          tool: `${server}/${name}`,
+          description: description ?? title ?? '',
+          parameters: inputSchema,
+        }));
+      },
+    },
   };
 }

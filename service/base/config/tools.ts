@@ -1,5 +1,19 @@
 import { z } from 'zod';
 
+const count = z.number().int().positive();
+
 export const toolsSettings = {
-  tools: z.strictObject({}).prefault({}),
+  tools: z
+    .strictObject({
+      max_definition_kb: count.default(256).describe('Largest definition of a tool.'),
+      max_result_kb: count.default(1024).describe('A larger result becomes a file and an excerpt.'),
+      max_response_mb: count.default(64).describe('Largest answer of an HTTP handler or a stdio MCP server.'),
+      attempts: count.default(3).describe('Tries of an idempotent Python or HTTP handler that is cut off.'),
+      mcp_connect_seconds: z
+        .number()
+        .positive()
+        .default(60)
+        .describe('How long an MCP server may take to start, or to list its tools.'),
+    })
+    .prefault({}),
 };

@@ -1,0 +1,102 @@
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import type { z } from 'zod';
+import { messageOf, OffstageError } from './errors.js';
+
+export type Path = readonly PropertyKey[];
+
+export interface Fault {
+  path: Path;
+  problem: string;
+}
+
+/** A YAML or JSON text that a person wrote, which can say on what line a fault lies. */
+export interface SourceDocument {
+  value: unknown;
+  /** Throws if the value does not fit. */
+  parse<Schema extends z.ZodType>(schema: Schema): z.output<Schema>;
+  refuse(faults: Fault[]): OffstageError;
+}
+
+export interface DocumentOptions {
+  /** The code and hint of every error. */
+  code: string;
+  hint: string;
+  /** Starts every message. */
+  fileName?: string;
+}
+
+const MAX_FAULTS = 8;
+
+export function fieldName(path: Path): string {
+  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
+  return steps.join('').replace(/^\./, '');
+}
+
+/** Where the deepest part of `path` that exists begins. */
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const step of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node)
+      ? node.items.find(({ key }) => isScalar(key) && String(key.value) === String(step))
+      : undefined;
+    const item = isSeq(node) && typeof step === 'number' ? node.items[step] : undefined;
+    const found = pair?.key ?? item;
+    if (!isNode(found)) break;
+    offset = found.range?.[0] ?? offset;
+    node = pair ? pair.value : item;
+  }
+  return offset;
+}
+
+function faultsOf({ issues }: z.ZodError): Fault[] {
+  return issues.flatMap((issue) =>
+    issue.code === 'unrecognized_keys'
+      ? issue.keys.map((key) => ({ path: [...issue.path, key], problem: 'unknown field' }))
+      : [{ path: issue.path, problem: issue.message }],
+  );
+}
+
+/** Tags that YAML does not define, such as Python's, are read as plain maps, lists and text. */
+export function readDocument(text: string, { code, hint, fileName }: DocumentOptions): SourceDocument {
+  const lineCounter = new LineCounter();
+  // A pretty error would quote the text, which may hold secrets.
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const place = (offset: number): string =>
+    `${fileName === undefined ? 'Line' : `${fileName}, line`} ${Math.max(1, lineCounter.linePos(offset).line)}`;
+
+  const [error] = document.errors;
+  if (error) {
+    const problem = error.code === 'MULTIPLE_DOCS' ? 'a second YAML document begins; keep one' : error.message;
+    throw new OffstageError(code, `${place(error.pos[0])}: ${problem}.`, { hint });
+  }
+  let value: unknown;
+  try {
+    // Going through JSON refuses an alias that holds itself.
+    value = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 1000 }) ?? null));
+  } catch (cause) {
+    throw new OffstageError(code, `${place(0)}: ${messageOf(cause).split('\n')[0]}.`, { hint, cause });
+  }
+
+  function refuse(faults: Fault[]): OffstageError {
+    const lines = faults
+      .slice(0, MAX_FAULTS)
+      .map(({ path, problem }) =>
+        [place(offsetOf(document, path)), fieldName(path), `${problem}.`].filter(Boolean).join(': '),
+      );
+    return new OffstageError(code, lines.join('\n'), { hint, param: fieldName(faults[0]?.path ?? []) || null });
+  }
+
+  return {
+    value,
+    refuse,
+    parse(schema) {
+      const result = schema.safeParse(value, {
+        error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined),
+      });
+      if (result.success) return result.data;
+      throw refuse(faultsOf(result.error));
+    },
+  };
+}

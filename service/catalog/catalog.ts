@@ -1,0 +1,124 @@
+import type { Config } from '../base/config/schema.js';
+import { notFound, OffstageError } from '../base/errors.js';
+import type { Page, PageQuery } from '../base/paging.js';
+import type { Plugins } from '../base/plugins.js';
+import { applyWrites, type KeyName, type Redis } from '../base/redis.js';
+import { unixSeconds } from '../base/time.js';
+import { readDefinition } from './definition.js';
+import { checkToolName } from './names.js';
+import { pluginTools, type PluginTool } from './plugin-tools.js';
+import type { Tool } from './tool.js';
+
+export interface CatalogEntry {
+  id: string;
+  tool: Tool;
+  source: 'api' | 'plugin';
+  /** What was saved, as JSON. Null for a plugin. */
+  definition: unknown;
+  updated_at: number | null;
+}
+
+/** Function tools and stateful tools in one namespace: this process's plugins, then what was saved in Redis. */
+export interface Catalog {
+  find(name: string): Promise<CatalogEntry | undefined>;
+  /** Throws a 404 that names `param`. */
+  get(name: string, param?: string): Promise<CatalogEntry>;
+  /** Like `get`, and refuses a tool of the other type. */
+  use<Type extends Tool['type']>(name: string, type: Type): Promise<Extract<Tool, { type: Type }>>;
+  /** In the order of their names. */
+  list(query: PageQuery & { type?: Tool['type'] }): Promise<Page<CatalogEntry>>;
+  save(name: string, text: string): Promise<CatalogEntry>;
+  remove(name: string): Promise<void>;
+  pluginCode(name: string): PluginTool['code'] | undefined;
+}
+
+type Stored = { format: 1 } & Omit<CatalogEntry, 'id' | 'source'>;
+
+const KIND = { function: 'tool.call', stateful: 'tool.step' };
+
+export function createCatalog(
+  { config, redis, key }: { config: Config; redis: Redis; key: KeyName },
+  plugins: Plugins,
+): Catalog {
+  const fromPlugins = pluginTools(plugins);
+  const definitions = key('tools');
+  /** Name to type, so that a list reads only the definitions on its page. */
+  const types = key('tools', 'types');
+
+  async function find(id: string): Promise<CatalogEntry | undefined> {
+    const plugin = fromPlugins.get(id);
+    if (plugin) return { id, tool: plugin.tool, source: 'plugin', definition: null, updated_at: null };
+    const text = await redis.hget(definitions, id);
+    if (text === null) return undefined;
+    const { format, ...stored } = JSON.parse(text) as Stored;
+    return { id, source: 'api', ...stored };
+  }
+
+  async function get(name: string, param?: string): Promise<CatalogEntry> {
+    const entry = await find(name);
+    if (entry) return entry;
+    throw notFound('tool', name, { param, hint: 'GET /v1/tools lists them, and PUT /v1/tools/NAME adds one.' });
+  }
+
+  function refusePlugin(name: string): void {
+    if (!fromPlugins.has(name)) return;
+    throw new OffstageError('name_taken', `"${name}" is a built-in tool or a plugin, which the API cannot change.`, {
+      status: 409,
+      param: 'name',
+      hint: 'Save yours under another name. A plugin is changed in its file.',
+    });
+  }
+
+  return {
+    find,
+    get,
+    pluginCode: (name) => fromPlugins.get(name)?.code,
+
+    async use<Type extends Tool['type']>(name: string, type: Type) {
+      const { tool } = await get(name, 'tool');
+      if (tool.type === type) return tool as Extract<Tool, { type: Type }>;
+      throw new OffstageError('invalid_request', `"${name}" is a ${tool.type} tool.`, {
+        param: 'tool',
+        hint: `Run it with the kind ${KIND[tool.type]}.`,
+      });
+    },
+
+    async list({ type, order, after, before, limit }) {
+      const all = new Map(Object.entries(await redis.hgetall(types)));
+      for (const [name, { tool }] of fromPlugins) all.set(name, tool.type);
+      const [low, high] = order === 'asc' ? [after, before] : [before, after];
+      const names = [...all.keys()]
+        .filter((name) => type === undefined || all.get(name) === type)
+        .filter((name) => (low === undefined || name > low) && (high === undefined || name < high))
+        .sort();
+      if (order === 'desc') names.reverse();
+      const page = before !== undefined && after === undefined ? names.slice(-limit) : names.slice(0, limit);
+      const data = (await Promise.all(page.map(find))).filter((entry) => entry !== undefined);
+      const [first_id = null, last_id = null] = [data[0]?.id, data.at(-1)?.id];
+      return { object: 'list', data, first_id, last_id, has_more: names.length > limit };
+    },
+
+    async save(name, text) {
+      checkToolName(name);
+      refusePlugin(name);
+      const { tool, definition } = readDefinition(name, text, config);
+      const current = await find(name);
+      if (current && JSON.stringify(current.definition) === JSON.stringify(definition)) return current;
+      const saved = { tool, definition, updated_at: unixSeconds() };
+      await applyWrites(redis, [
+        ['HSET', definitions, name, JSON.stringify({ format: 1, ...saved } satisfies Stored)],
+        ['HSET', types, name, tool.type],
+      ]);
+      return { id: name, source: 'api', ...saved };
+    },
+
+    async remove(name) {
+      refusePlugin(name);
+      await get(name);
+      await applyWrites(redis, [
+        ['HDEL', definitions, name],
+        ['HDEL', types, name],
+      ]);
+    },
+  };
+}

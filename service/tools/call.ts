@@ -1,0 +1,61 @@
+import type { z } from 'zod';
+import type { ToolPlugin } from '../base/define-tool.js';
+import type { Catalog } from '../catalog/catalog.js';
+import { prepareArguments } from '../handlers/arguments.js';
+import { holdInputFiles } from '../handlers/input-files.js';
+import { subjectOf, toolError, type Outcome } from '../handlers/invocation.js';
+import { fitResult } from '../handlers/large-result.js';
+import { runHandler } from '../handlers/run.js';
+import type { Platform } from '../jobs/capability.js';
+import { defineKind, type Context, type Kind } from '../jobs/kind.js';
+import { toolCallInput, toolCallOutput } from './contract.js';
+import { callMcpTool } from './mcp/call.js';
+import type { McpServers } from './mcp/servers.js';
+
+const KEY = 'handler';
+
+/** No registered tool has a slash in its name. */
+const isMcp = (tool: string): boolean => tool.includes('/');
+
+export function toolCallKind(platform: Platform, catalog: Catalog, mcp: McpServers): Kind {
+  async function callRegistered(input: z.output<typeof toolCallInput>, ctx: Context): Promise<Outcome> {
+    const tool = await ctx.step('tool', () => catalog.use(input.tool, 'function'), { repeatable: true });
+    const subject = subjectOf(input);
+    if (!tool.handler)
+      throw toolError(`${subject} has no handler.`, {
+        hint: `Give it a python or http handler with PUT /v1/tools/${tool.name}, or write a plugin of that name.`,
+      });
+    const plugin = tool.handler.type === 'plugin' ? catalog.pluginCode(tool.name) : undefined;
+    const code: ToolPlugin | undefined = plugin?.type === 'tool' ? plugin : undefined;
+    const call = {
+      ...input,
+      key: KEY,
+      idempotencyKey: ctx.job.id,
+      idempotent: tool.idempotent,
+      arguments: await prepareArguments(subject, tool.parameters, input.arguments, code?.parameters),
+    };
+    return runHandler(platform, ctx, tool.handler, call, code);
+  }
+
+  return defineKind({
+    name: 'tool.call',
+    description: 'Calls a function tool, or a tool of an MCP server.',
+    queue: 'tool',
+    input: toolCallInput,
+    output: toolCallOutput,
+    async accept(input, job) {
+      const writes = await holdInputFiles(platform.files, input.files, job.holder);
+      const { timeout_seconds } = isMcp(input.tool)
+        ? mcp.resolve(input.tool).server
+        : await catalog.use(input.tool, 'function');
+      return { input, writes, timeoutSeconds: timeout_seconds ?? undefined };
+    },
+    async run(input, ctx) {
+      const outcome = isMcp(input.tool)
+        ? await callMcpTool(platform, mcp, ctx, { ...input, key: KEY })
+        : await callRegistered(input, ctx);
+      const { result, truncated, files } = await fitResult(platform, ctx, { key: KEY, tool: input.tool }, outcome);
+      return { result, truncated, files };
+    },
+  });
+}
