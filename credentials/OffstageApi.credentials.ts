@@ -32,7 +32,15 @@ export class OffstageApi implements ICredentialType {
       typeOptions: { password: true },
       required: true,
       default: '',
-      description: 'The value of OFFSTAGE_API_KEY, or the key in the file that Offstage names when it starts',
+      description: 'The key that <code>offstage key</code> prints',
+    },
+    {
+      displayName: 'Callback Origin',
+      name: 'callbackOrigin',
+      type: 'string',
+      default: '',
+      placeholder: 'http://n8n:5678',
+      description: "Where Offstage reaches n8n to end a pause. Leave it empty to use n8n's webhook URL.",
     },
   ];
 
@@ -51,7 +59,7 @@ export class OffstageApi implements ICredentialType {
         type: 'responseCode',
         properties: {
           value: 401,
-          message: 'Offstage refused the API key. It names the key file when it starts.',
+          message: 'Offstage refused the API key. `offstage key` prints it.',
         },
       },
     ],

@@ -1,0 +1,48 @@
+import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
+import { definitionNames, type Definitions } from '../shared/definitions';
+import { badParameter } from '../shared/failure';
+import { itemFor, jobProblem } from '../shared/outcomes';
+import { asJson, asText, readText } from '../shared/parameters';
+import type { Work } from '../shared/run';
+import type { Api } from '../shared/transport';
+
+const apps: Definitions = { what: 'app', label: 'App', toBody: (python) => ({ python }) };
+
+interface ActionRow {
+  type: string;
+  by: 'id' | 'label';
+  target: unknown;
+  value?: unknown;
+}
+
+function actionsOf(context: IExecuteFunctions, item: number): unknown[] {
+  if (context.getNodeParameter('actionsAs', item) === 'json')
+    return [asJson(context.getNodeParameter('json', item, ''), 'Actions') ?? []].flat();
+  const rows = context.getNodeParameter('actions.action', item, []) as ActionRow[];
+  return rows.map(({ type, by, target, value }, index) => {
+    const aim = asText(target)?.trim();
+    if (aim === undefined)
+      throw badParameter(`Action ${index + 1} has no target.`, 'Give the label or the ID of a control.');
+    return { [`target_${by}`]: aim, action_type: type, value: type === 'press' ? undefined : value };
+  });
+}
+
+export function appWork(context: IExecuteFunctions, api: Api): Work<IDataObject> {
+  const appOf = definitionNames(context, api, apps);
+  return {
+    kind: 'aui.execute',
+    async plan([item]) {
+      const operation = context.getNodeParameter('operation', item);
+      const input = { app: await appOf(item), session: readText(context, 'session', item) };
+      if (operation === 'display') return input;
+      if (operation === 'newSession') return { ...input, reset: true };
+      const { expectedVersion } = context.getNodeParameter('options', item, {});
+      return { ...input, actions: actionsOf(context, item), expected_version: expectedVersion };
+    },
+    // A failed job still shows the screen, and the actions that ran before the failure.
+    present: (job, items) =>
+      job.status === 'completed'
+        ? [itemFor(items, job.output ?? {})]
+        : [{ problem: jobProblem(job, job.output ?? {}), items }],
+  };
+}

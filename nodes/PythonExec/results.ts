@@ -1,0 +1,71 @@
+// Turns what Python returned into n8n items.
+import type { IBinaryData, IBinaryKeyData, IDataObject, INodeExecutionData } from 'n8n-workflow';
+import { badParameter, pairedWith } from '../shared/failure';
+
+/** Pairing every output with every input is stored with the execution, so it must stay small. */
+const MAX_PAIRS = 10_000;
+const ITEM_KEYS = ['json', 'binary', 'pairedItem'];
+
+/** An item as the code sees it, and as it may return it. */
+interface CodeItem {
+  json: IDataObject;
+  binary?: Record<string, string | { fileName?: string } | null>;
+  pairedItem?: number | { item?: number };
+}
+
+export type FindFile = (name: string) => IBinaryData | undefined;
+
+function isRecord(value: unknown): value is IDataObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function isCodeItem(row: IDataObject): boolean {
+  return isRecord(row.json) && Object.keys(row).every((key) => ITEM_KEYS.includes(key));
+}
+
+function rowsOf(result: unknown, stdout: string): CodeItem[] {
+  if (result === null || result === undefined) return [{ json: stdout ? { stdout } : {} }];
+  const rows: unknown[] = Array.isArray(result) ? result : [result];
+  if (!rows.every(isRecord)) return [{ json: { result } as IDataObject }];
+  return rows.map((row) => (isCodeItem(row) ? (row as unknown as CodeItem) : { json: row }));
+}
+
+function binaryOf({ binary }: CodeItem, findFile: FindFile): { binary?: IBinaryKeyData } {
+  const found = Object.entries(binary ?? {}).flatMap(([field, named]): [string, IBinaryData][] => {
+    const file = findFile(typeof named === 'string' ? named : (named?.fileName ?? ''));
+    if (file) return [[field, file]];
+    // An input item that is passed on still describes its files, which Get Result no longer has.
+    if (typeof named !== 'string') return [];
+    throw badParameter(
+      `A returned item names the file "${named}", which the code did not write.`,
+      'Save it in the working folder under that name.',
+    );
+  });
+  return found.length > 0 ? { binary: Object.fromEntries(found) } : {};
+}
+
+/** `inputs` are the indexes of the items that the code was given. */
+export function toItems(
+  result: unknown,
+  stdout: string,
+  inputs: number[],
+  findFile: FindFile,
+): INodeExecutionData[] {
+  const rows = rowsOf(result, stdout);
+  const known = new Set(inputs);
+
+  function pairing({ pairedItem }: CodeItem, index: number): INodeExecutionData['pairedItem'] {
+    const named = typeof pairedItem === 'number' ? pairedItem : pairedItem?.item;
+    if (named !== undefined && known.has(named)) return { item: named };
+    // As many outputs as inputs pair up by position, as they do throughout n8n.
+    if (rows.length === inputs.length) return pairedWith(inputs.slice(index, index + 1));
+    const isSmall = inputs.length === 1 || rows.length === 1 || inputs.length * rows.length <= MAX_PAIRS;
+    return isSmall ? pairedWith(inputs) : undefined;
+  }
+
+  return rows.map((row, index) => ({
+    json: row.json,
+    ...binaryOf(row, findFile),
+    pairedItem: pairing(row, index),
+  }));
+}

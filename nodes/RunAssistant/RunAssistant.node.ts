@@ -1,0 +1,63 @@
+import {
+  NodeConnectionTypes,
+  type IExecuteFunctions,
+  type INodeExecutionData,
+  type INodeType,
+  type INodeTypeDescription,
+} from 'n8n-workflow';
+import { callbackWebhook, wake } from '../shared/pause';
+import { searchList } from '../shared/pickers';
+import { cancelJobs, runJobs } from '../shared/run';
+import { connect } from '../shared/transport';
+import { addDocuments, searchDocuments } from './documents';
+import { getTools, getVectorStores, searchAssistants, searchModels } from './pickers';
+import { properties } from './properties';
+import { assistantWork } from './work';
+
+const OPERATIONS =
+  '{ run: "Send Message", resume: "Resume", getResult: "Get Result", cancel: "Cancel Job", addDocuments: "Add Documents", search: "Search Documents" }';
+
+export class RunAssistant implements INodeType {
+  description: INodeTypeDescription = {
+    displayName: 'Run Assistant',
+    name: 'runAssistant',
+    icon: { light: 'file:../icons/run-assistant.svg', dark: 'file:../icons/run-assistant.dark.svg' },
+    group: ['transform'],
+    version: 1,
+    subtitle: `={{ ${OPERATIONS}[$parameter.operation] }}`,
+    description: 'Ask an assistant that can run code, use tools, read documents and wait for a person',
+    defaults: { name: 'Run Assistant' },
+    usableAsTool: true,
+    inputs: [NodeConnectionTypes.Main, { type: NodeConnectionTypes.AiTool, displayName: 'Tools' }],
+    outputs: [NodeConnectionTypes.Main, NodeConnectionTypes.Main],
+    outputNames: ['Done', 'Needs Input'],
+    credentials: [{ name: 'offstageApi', required: true }],
+    webhooks: [callbackWebhook],
+    properties,
+  };
+
+  methods = {
+    listSearch: {
+      searchModels,
+      searchAssistants,
+      searchVectorStores: searchList('/v1/vector_stores'),
+    },
+    loadOptions: { getTools, getVectorStores },
+  };
+
+  // The webhook only ends a pause. There is nothing to register with the service.
+  webhookMethods = {
+    default: { checkExists: async (): Promise<boolean> => true, create: async (): Promise<boolean> => true, delete: async (): Promise<boolean> => true },
+  };
+
+  webhook = wake;
+
+  async execute(this: IExecuteFunctions): Promise<INodeExecutionData[][]> {
+    const api = await connect(this);
+    const operation = this.getNodeParameter('operation', 0);
+    if (operation === 'cancel') return cancelJobs(this, api, 2);
+    if (operation === 'addDocuments') return runJobs(this, api, addDocuments(this, api));
+    if (operation === 'search') return runJobs(this, api, searchDocuments(this));
+    return runJobs(this, api, assistantWork(this, api, operation));
+  }
+}

@@ -1,0 +1,62 @@
+// n8n's tool sub-nodes. The service knows them as functions that the caller runs.
+import { NodeConnectionTypes, type IExecuteFunctions } from 'n8n-workflow';
+import type { ActionRequest } from '../shared/contract';
+import { badParameter, isAgentTool, problemOf } from '../shared/failure';
+import { toJsonSchema } from './zod-schema';
+
+/** As much of a LangChain tool as we use. */
+export interface ConnectedTool {
+  name: string;
+  description: string;
+  schema?: object;
+  metadata?: { gatedToolNodeName?: string; sourceNodeName?: string };
+  invoke(input: unknown): Promise<unknown>;
+}
+
+export function hasConnectedTools(context: IExecuteFunctions): boolean {
+  const node = context.getNode();
+  const query = { connectionType: NodeConnectionTypes.AiTool, depth: 1 };
+  return !isAgentTool(node) && context.getParentNodes(node.name, query).length > 0;
+}
+
+/** Asking n8n for a tool can be costly (an MCP client connects), so each item asks once per run of the node. */
+const supplied = new WeakMap<IExecuteFunctions, Map<number, Promise<ConnectedTool[]>>>();
+
+export function connectedTools(context: IExecuteFunctions, item: number): Promise<ConnectedTool[]> {
+  const byItem = supplied.get(context) ?? new Map<number, Promise<ConnectedTool[]>>();
+  const tools = byItem.get(item) ?? supply(context, item);
+  supplied.set(context, byItem.set(item, tools));
+  return tools;
+}
+
+async function supply(context: IExecuteFunctions, item: number): Promise<ConnectedTool[]> {
+  if (!hasConnectedTools(context)) return [];
+  const given = await context.getInputConnectionData(NodeConnectionTypes.AiTool, item);
+  const tools = (given as (ConnectedTool | { tools: ConnectedTool[] })[]).flatMap((one) =>
+    'tools' in one ? one.tools : one,
+  );
+  // Outside n8n's own agent such a tool does nothing, and reports success.
+  const review = tools.find(({ metadata }) => metadata && 'gatedToolNodeName' in metadata);
+  if (!review) return tools;
+  throw badParameter(
+    `The human review step "${review.metadata?.sourceNodeName}" works only under n8n's AI Agent.`,
+    'Make the tool an Offstage tool, and list it under Tools That Need Approval.',
+  );
+}
+
+export function toFunctionEntry({ name, description, schema }: ConnectedTool): object {
+  const parameters = schema ? toJsonSchema(schema) : { type: 'object', properties: {} };
+  return { type: 'function', function: { name, description, parameters } };
+}
+
+export function toolFor(request: ActionRequest, tools: ConnectedTool[]): ConnectedTool | undefined {
+  return request.type === 'tool_output' ? tools.find(({ name }) => name === request.tool) : undefined;
+}
+
+/** A tool's failure goes back to the model, which may do better. */
+export async function callTool(tool: ConnectedTool, request: ActionRequest): Promise<object> {
+  const output = await tool.invoke(request.arguments).catch((error: unknown) => ({
+    error: { code: 'tool_error', message: problemOf(error).message },
+  }));
+  return { id: request.id, output: output ?? null };
+}

@@ -1,0 +1,67 @@
+// Passes the text of runs on to n8n's chat as it is written.
+import type { IExecuteFunctions } from 'n8n-workflow';
+import { route, type Api } from '../shared/transport';
+
+interface Body extends AsyncIterable<string> {
+  setEncoding(encoding: 'utf8'): unknown;
+}
+
+interface ServerEvent {
+  id?: string;
+  event?: string;
+  data?: string;
+}
+
+/** The service ends lines with \n, and sends each event's JSON on one line. */
+async function* eventsOf(body: Body): AsyncGenerator<ServerEvent> {
+  body.setEncoding('utf8');
+  let rest = '';
+  for await (const piece of body) {
+    const blocks = (rest + piece).split('\n\n');
+    rest = blocks.pop() ?? '';
+    for (const block of blocks) {
+      const fields = block.split('\n').map((line) => /^(\w+): ?(.*)$/s.exec(line)?.slice(1) ?? ['']);
+      yield Object.fromEntries(fields) as ServerEvent;
+    }
+  }
+}
+
+/** Sends a job's text until the job ends or needs action. Called again for that job, it goes on from there. */
+export type Relay = (jobId: string, item: number, signal: AbortSignal) => Promise<void>;
+
+export function createRelay(context: IExecuteFunctions, api: Api): Relay {
+  const lastSeen = new Map<string, string>();
+
+  return async (jobId, item, signal) => {
+    let isOpen = false;
+    function close(): void {
+      if (isOpen) context.sendChunk('end', item);
+      isOpen = false;
+    }
+
+    async function follow(): Promise<void> {
+      const after = lastSeen.get(jobId);
+      const body = await api.request<Body>('GET', route`/v1/jobs/${jobId}/events`, {
+        encoding: 'stream',
+        headers: after ? { 'Last-Event-ID': after } : {},
+        signal,
+      });
+      for await (const { id, event, data } of eventsOf(body)) {
+        if (id) lastSeen.set(jobId, id);
+        // A chat cannot take text back, so a second attempt starts a message of its own.
+        if (event === 'reset') close();
+        if (event !== 'text' || !data) continue;
+        if (!isOpen) context.sendChunk('begin', item);
+        isOpen = true;
+        context.sendChunk('item', item, (JSON.parse(data) as { text: string }).text);
+      }
+    }
+
+    // The whole answer still arrives in the node's output, so a broken stream does not fail the run.
+    await follow().catch((error: unknown) => {
+      if (!signal.aborted)
+        context.logger.warn(`The stream of Offstage job ${jobId} broke off: ${String(error)}`);
+    });
+    close();
+  };
+}

@@ -1,0 +1,77 @@
+// What the editor shows of a tool: its stages, and the arguments of a move.
+import { randomUUID } from 'node:crypto';
+import type {
+  FieldType,
+  ILoadOptionsFunctions,
+  INodePropertyOptions,
+  ResourceMapperField,
+  ResourceMapperFields,
+} from 'n8n-workflow';
+import { saveDefinition, type Definitions } from '../shared/definitions';
+import { asText } from '../shared/parameters';
+import { load } from '../shared/pickers';
+import { route, type Api } from '../shared/transport';
+
+export const tools: Definitions = { what: 'tool', label: 'Tool', toBody: (yaml) => yaml };
+
+interface Schema {
+  type?: string | string[];
+  enum?: (string | number)[];
+  properties?: Record<string, Schema>;
+  required?: string[];
+}
+
+type Stages = Record<string, { description?: string | null; next: Record<string, Schema> }>;
+
+const FIELD_TYPES: Record<string, FieldType> = {
+  string: 'string',
+  number: 'number',
+  integer: 'number',
+  boolean: 'boolean',
+  array: 'array',
+  object: 'object',
+};
+
+async function storedStages(api: Api, name: string): Promise<Stages> {
+  return (await api.request<{ stages?: Stages }>('GET', route`/v1/tools/${name}`)).stages ?? {};
+}
+
+function stagesOf(context: ILoadOptionsFunctions): Promise<Stages> {
+  const read = (name: string): string | undefined =>
+    asText(context.getNodeParameter(name, '', { extractValue: true }));
+  return load(context, async (api) => {
+    const name = read('tool');
+    if (read('source') !== 'define') return name ? storedStages(api, name) : {};
+    // Only the service reads YAML. Under a name of its own, a half-written tool disturbs no workflow.
+    const draft = `draft_${randomUUID().slice(0, 8)}`;
+    await saveDefinition(api, tools, draft, read('definition') ?? '');
+    return storedStages(api, draft).finally(() => api.request('DELETE', route`/v1/tools/${draft}`));
+  });
+}
+
+export async function getStages(this: ILoadOptionsFunctions): Promise<INodePropertyOptions[]> {
+  const stages = Object.entries(await stagesOf(this));
+  const moves = stages.flatMap(([name, { description }]) => {
+    const from = stages.filter(([, { next }]) => Object.hasOwn(next, name)).map(([before]) => before);
+    const about = [description, `After ${from.join(' or ')}.`].filter(Boolean).join(' ');
+    return from.length > 0 ? [{ name, value: name, description: about }] : [];
+  });
+  return [{ name: 'None (Start or Show)', value: '' }, ...moves];
+}
+
+/** Several edges may lead to a stage. The fields are those of any, and required if all require them. */
+export async function getArguments(this: ILoadOptionsFunctions): Promise<ResourceMapperFields> {
+  const goto = asText(this.getNodeParameter('goto', '')) ?? '';
+  const edges = Object.values(await stagesOf(this)).flatMap(({ next }) => next[goto] ?? []);
+  const schemas = new Map(edges.flatMap(({ properties }) => Object.entries(properties ?? {})));
+  const fields = [...schemas].map(([id, schema]): ResourceMapperField => ({
+    id,
+    displayName: id,
+    required: edges.every(({ required }) => required?.includes(id)),
+    defaultMatch: false,
+    display: true,
+    type: schema.enum ? 'options' : FIELD_TYPES[String(schema.type)],
+    options: schema.enum?.map((value) => ({ name: String(value), value })),
+  }));
+  return { fields };
+}

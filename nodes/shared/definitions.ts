@@ -1,0 +1,42 @@
+// Tools and apps: picked from the service's own, or written in the node and saved there on each run.
+import type { IExecuteFunctions } from 'n8n-workflow';
+import { requireText } from './parameters';
+import { route, type Api } from './transport';
+
+export interface Definitions {
+  /** The name of the picker parameter. The name of a definition written in the node is in `toolName` or `appName`. */
+  what: 'tool' | 'app';
+  label: string;
+  /** The body to save, from the text in the node. */
+  toBody(text: string): string | object;
+}
+
+export async function saveDefinition(
+  api: Api,
+  { what, toBody }: Definitions,
+  name: string,
+  text: string,
+): Promise<void> {
+  const body = toBody(text);
+  const headers = typeof body === 'string' ? { 'Content-Type': 'application/yaml' } : {};
+  await api.request('PUT', route`/v1/${what}s/${name}`, { body, headers });
+}
+
+/** Gives the name of an item's tool or app. One that is written in the node is saved first, once. */
+export function definitionNames(
+  context: IExecuteFunctions,
+  api: Api,
+  definitions: Definitions,
+): (item: number) => Promise<string> {
+  const { what, label } = definitions;
+  async function save(): Promise<string> {
+    const name = requireText(context, `${what}Name`, 0, `${label} Name`).trim();
+    await saveDefinition(api, definitions, name, requireText(context, 'definition', 0, 'The definition'));
+    return name;
+  }
+  let saved: Promise<string> | undefined;
+  return async (item) =>
+    context.getNodeParameter('source', item) === 'define'
+      ? (saved ??= save())
+      : requireText(context, what, item, label);
+}

@@ -1,0 +1,64 @@
+import { NodeOperationError, type IDataObject, type INode, type INodeExecutionData } from 'n8n-workflow';
+import type { ErrorBody } from './contract';
+
+export interface Problem extends ErrorBody {
+  /** The HTTP status, when the service refused a request. */
+  status?: number;
+  /** What else helps to mend it, such as a traceback. */
+  details?: IDataObject;
+}
+
+/** A problem on its way to the code that knows which item it belongs to. */
+export class Failure extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.message);
+  }
+}
+
+export function badParameter(message: string, hint: string): Failure {
+  return new Failure({ code: 'invalid_parameter', message, hint });
+}
+
+export function problemOf(error: unknown): Problem {
+  if (error instanceof Failure) return error.problem;
+  const { message, description } = error as { message?: string; description?: string };
+  return { code: 'node_error', message: message ?? String(error), hint: description };
+}
+
+/** n8n registers a copy of each node, named `…Tool`, for its agents. */
+export function isAgentTool(node: INode): boolean {
+  return node.type.endsWith('Tool');
+}
+
+export function toNodeError(node: INode, problem: Problem, itemIndex?: number): NodeOperationError {
+  const advice = [problem.hint, problem.details?.traceback].filter((part) => typeof part === 'string');
+  // The editor renders a description as HTML, and a traceback is full of `<module>`.
+  const description = advice.map((part, index) => (index > 0 ? `<pre>${escape(part)}</pre>` : escape(part)));
+  const error = new NodeOperationError(node, problem.message, {
+    itemIndex,
+    description: description.join(''),
+  });
+  // Set afterwards: the constructor swaps any message that holds a word like EEXIST ("FileExistsError").
+  // An agent is shown the message alone, so it gets the advice there.
+  error.message = isAgentTool(node)
+    ? [problem.message, ...advice].join('\n')
+    : problem.message + (itemIndex === undefined ? '' : ` [item ${itemIndex}]`);
+  return error;
+}
+
+/** n8n sends an item to the error output only if it has no keys but `error`, `message` and `details`. */
+export function toErrorItem({ message, code, hint, details }: Problem, items: number[]): INodeExecutionData {
+  return {
+    json: { error: message, details: { code, hint: hint ?? null, ...details } },
+    pairedItem: pairedWith(items),
+  };
+}
+
+export function pairedWith(items: number[]): INodeExecutionData['pairedItem'] {
+  const pairs = items.map((item) => ({ item }));
+  return pairs.length === 1 ? pairs[0] : pairs;
+}
+
+function escape(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+}

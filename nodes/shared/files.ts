@@ -1,0 +1,108 @@
+import type { IBinaryData, IBinaryKeyData, IExecuteFunctions } from 'n8n-workflow';
+import type { InputFile, OutputFile } from './contract';
+import { badParameter } from './failure';
+import { mapParallel } from './parallel';
+import { asList, type Items } from './parameters';
+import { route, type Api } from './transport';
+
+/** An upload only has to last until a job, thread or vector store holds it. */
+const UPLOAD_SECONDS = 24 * 3600;
+
+export interface Attachment {
+  item: number;
+  field: string;
+  /** The file's name in the job's working folder. */
+  name: string;
+  data: IBinaryData;
+}
+
+/** All the binary data of these items, under file names that differ. */
+export function binariesOf(context: IExecuteFunctions, items: number[]): Attachment[] {
+  const input = context.getInputData();
+  const uniqueName = namer();
+  return items.flatMap((item) =>
+    Object.entries(input[item]?.binary ?? {}).map(([field, data]) => ({
+      item,
+      field,
+      data,
+      name: uniqueName(fileName(field, data)),
+    })),
+  );
+}
+
+/** The binary data that the Input Binary Fields parameter selects. */
+export function attachmentsOf(context: IExecuteFunctions, items: Items): Attachment[] {
+  const all = binariesOf(context, items);
+  const wanted = asList(context.getNodeParameter('binaryFields', items[0], '*'));
+  if (wanted.includes('*')) return all;
+  const present = new Set(all.map(({ field }) => field));
+  const missing = wanted.find((field) => !present.has(field));
+  if (missing === undefined) return all.filter(({ field }) => wanted.includes(field));
+  throw badParameter(
+    `The input has no binary field "${missing}".`,
+    `It has: ${[...present].join(', ') || 'none'}. Change Input Binary Fields; * takes whatever is there.`,
+  );
+}
+
+function fileName(field: string, { fileName, fileExtension }: IBinaryData): string {
+  const name = fileName?.split(/[\\/]/).at(-1)?.trim();
+  return name || (fileExtension ? `${field}.${fileExtension}` : field);
+}
+
+/** Gives `sales.csv`, then `sales-2.csv`, and so on. */
+function namer(): (name: string) => string {
+  const taken = new Set<string>();
+  const counts = new Map<string, number>();
+  return (name) => {
+    let unique = name;
+    while (taken.has(unique)) {
+      const count = (counts.get(name) ?? 1) + 1;
+      counts.set(name, count);
+      unique = name.replace(/(\.[^.]*)?$/, `-${count}$1`);
+    }
+    taken.add(unique);
+    return unique;
+  };
+}
+
+export function upload(
+  context: IExecuteFunctions,
+  api: Api,
+  attachments: Attachment[],
+): Promise<InputFile[]> {
+  return mapParallel(attachments, async ({ item, field, name, data }) => {
+    const content = await context.helpers.getBinaryDataBuffer(item, field);
+    const body = new FormData();
+    body.set('purpose', 'assistants');
+    body.set('expires_after[anchor]', 'created_at');
+    body.set('expires_after[seconds]', String(UPLOAD_SECONDS));
+    body.set('file', new Blob([content], { type: data.mimeType }), name);
+    const signal = context.getExecutionCancelSignal();
+    const { id } = await api.request<{ id: string }>('POST', '/v1/files', { body, signal });
+    return { file_id: id, name };
+  });
+}
+
+export function download(context: IExecuteFunctions, api: Api, files: OutputFile[]): Promise<IBinaryData[]> {
+  return mapParallel(files, async ({ file_id, name, mime_type }) => {
+    const content = await api.request<Buffer>('GET', route`/v1/files/${file_id}/content`, {
+      encoding: 'arraybuffer',
+      signal: context.getExecutionCancelSignal(),
+      patient: true,
+    });
+    return context.helpers.prepareBinaryData(Buffer.from(content), name, mime_type);
+  });
+}
+
+/** Adds files to an item's binary data as `data`, `data_1` and so on, since other nodes look in `data`. */
+export function withFiles(files: IBinaryData[], binary: IBinaryKeyData = {}): { binary?: IBinaryKeyData } {
+  const all = { ...binary };
+  let count = 0;
+  for (const file of files) {
+    let field: string;
+    do field = count++ === 0 ? 'data' : `data_${count - 1}`;
+    while (field in all);
+    all[field] = file;
+  }
+  return Object.keys(all).length > 0 ? { binary: all } : {};
+}

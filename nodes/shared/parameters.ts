@@ -1,0 +1,67 @@
+import {
+  validateFieldType,
+  type AssignmentCollectionValue,
+  type FieldType,
+  type IDataObject,
+  type IExecuteFunctions,
+} from 'n8n-workflow';
+import { badParameter, problemOf } from './failure';
+
+/** The indexes of the input items that one job serves. Parameters are read for the first. */
+export type Items = [number, ...number[]];
+
+/** A parameter as text. An expression may give a number (a chat id) or an object; blank means not set. */
+export function asText(value: unknown): string | undefined {
+  if (value === undefined || value === null) return undefined;
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  return text.trim() === '' ? undefined : text;
+}
+
+/** Reads a text parameter, or the choice in a picker. */
+export function readText(context: IExecuteFunctions, name: string, item: number): string | undefined {
+  return asText(context.getNodeParameter(name, item, '', { extractValue: true }));
+}
+
+export function requireText(context: IExecuteFunctions, name: string, item: number, label: string): string {
+  const text = readText(context, name, item);
+  if (text !== undefined) return text;
+  throw badParameter(
+    `${label} is empty.`,
+    'Fill it in. If it is an expression, check that this item has the field.',
+  );
+}
+
+/** A JSON parameter is text when typed, and a value when an expression gives it. */
+export function asJson(value: unknown, label: string): unknown {
+  if (typeof value !== 'string') return value ?? undefined;
+  if (value.trim() === '') return undefined;
+  let reason: string;
+  try {
+    return JSON.parse(value);
+  } catch (error) {
+    reason = problemOf(error).message;
+  }
+  throw badParameter(
+    `${label} is not valid JSON: ${reason}`,
+    'Mend it, or use an expression that gives an object.',
+  );
+}
+
+/** Names, split at commas and line ends. `separator` is for lists whose entries may hold commas. */
+export function asList(value: unknown, separator = /[,\n]/): string[] {
+  const entries = Array.isArray(value) ? value.map(String) : (asText(value) ?? '').split(separator);
+  return entries.map((entry) => entry.trim()).filter(Boolean);
+}
+
+/** Name and value rows, each converted to the type chosen beside it, as in n8n's Edit Fields node. */
+export function readAssignments(context: IExecuteFunctions, name: string, item: number): IDataObject {
+  const { assignments = [] } = context.getNodeParameter(name, item, {}) as Partial<AssignmentCollectionValue>;
+  return Object.fromEntries(
+    assignments.map(({ name, value, type }) => {
+      const checked = validateFieldType(name, value, (type ?? 'string') as FieldType, { parseStrings: true });
+      if (!checked.valid)
+        throw badParameter(checked.errorMessage, 'Change the value, or the type beside it.');
+      return [name.trim(), checked.newValue ?? null];
+    }),
+  );
+}

@@ -1,0 +1,84 @@
+// Pausing an execution until the service calls back. A paused execution holds no n8n worker.
+import {
+  NodeHelpers,
+  WAIT_INDEFINITELY,
+  type IExecuteFunctions,
+  type IRunExecutionData,
+  type IWebhookDescription,
+  type IWebhookFunctions,
+  type IWebhookResponseData,
+} from 'n8n-workflow';
+import type { Batch } from './contract';
+import type { Submission } from './submit';
+import type { Api } from './transport';
+
+interface Pause {
+  submission: Submission;
+  /** The batch whose callback ends this pause. */
+  batchId: string;
+}
+
+export const callbackWebhook: IWebhookDescription = {
+  name: 'default',
+  httpMethod: 'POST',
+  responseMode: 'onReceived',
+  responseData: 'noData',
+  path: '={{$nodeId}}',
+  isFullPath: true,
+  restartWebhook: true,
+};
+
+function executionOf(context: object): IRunExecutionData | undefined {
+  return (context as { runExecutionData?: IRunExecutionData }).runExecutionData;
+}
+
+/** False on an n8n that keeps from us what `wake` needs. The node then stays running instead. */
+export function canPause(context: IExecuteFunctions): boolean {
+  return executionOf(context)?.executionData?.nodeExecutionStack !== undefined;
+}
+
+export async function pauseUntilSettled(
+  context: IExecuteFunctions,
+  api: Api,
+  submission: Submission,
+  { jobs }: Batch,
+): Promise<void> {
+  const own = new URL(context.evaluateExpression('{{ $execution.resumeUrl }}', 0) as string);
+  const url = new URL(`${own.pathname}/${context.getNode().id}${own.search}`, api.callbackOrigin ?? own);
+  // A callback that beats the pause gets 409 from n8n, and the service sends it again.
+  const watch = await api.request<Batch>('POST', '/v1/batches', {
+    body: { jobs: jobs.map(({ id }) => ({ id })), callback_url: url.href },
+    patient: true,
+  });
+  context.getContext('node').pause = { submission, batchId: watch.id } satisfies Pause;
+  // At a deadline n8n would pass the input on as a success, so the jobs' own expiry ends the wait.
+  await context.putExecutionToWait(WAIT_INDEFINITELY);
+}
+
+/** What the node had submitted, if this run of it continues a pause. */
+export function takePaused(context: IExecuteFunctions): Submission | undefined {
+  const memory = context.getContext('node') as { pause?: Pause };
+  const submission = memory.pause?.submission;
+  delete memory.pause;
+  return submission;
+}
+
+/**
+ * Handles the callback by having n8n run the node again, on the same input.
+ *
+ * n8n's own way is to switch the node off and pass on whatever this returns. A node cannot fail that way:
+ * if this throws, the workflow carries on with an empty item.
+ */
+export async function wake(this: IWebhookFunctions): Promise<IWebhookResponseData> {
+  const execution = executionOf(this);
+  const step = execution?.executionData?.nodeExecutionStack[0];
+  const pause =
+    execution && (NodeHelpers.getContext(execution, 'node', this.getNode()).pause as Pause | undefined);
+  // The URL is the same for every pause of this node in one execution, so a late callback can land here.
+  if (!step || !pause || this.getBodyData().id !== pause.batchId) {
+    this.getResponseObject().status(404).json({ message: 'This execution is not waiting for that batch.' });
+    return { noWebhookResponse: true };
+  }
+  step.node.disabled = false;
+  return { workflowData: [step.data.main?.[0] ?? []] };
+}

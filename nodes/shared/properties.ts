@@ -1,0 +1,150 @@
+// Parameters that several nodes have. Their names are stored in workflows, so they never change.
+import type { IDisplayOptions, INodeProperties, INodePropertyOptions } from 'n8n-workflow';
+
+export function forOperations(...operation: string[]): IDisplayOptions {
+  return { show: { operation } };
+}
+
+export const jobOperations: INodePropertyOptions[] = [
+  {
+    name: 'Get Result',
+    value: 'getResult',
+    action: 'Get the result of a job',
+    description: 'Fetch a job that was started without waiting',
+  },
+  {
+    name: 'Cancel Job',
+    value: 'cancel',
+    action: 'Cancel a job',
+    description: 'Stop a job that has not ended',
+  },
+];
+
+export const jobId: INodeProperties = {
+  displayName: 'Job ID',
+  name: 'jobId',
+  type: 'string',
+  required: true,
+  default: '={{ $json.job_id }}',
+};
+
+export const wait: INodeProperties = {
+  displayName: 'Wait',
+  name: 'wait',
+  type: 'options',
+  noDataExpression: true,
+  default: 'stay',
+  options: [
+    { name: 'Stay Running', value: 'stay', description: 'Wait here. The quickest way for short jobs.' },
+    {
+      name: 'Pause Until Called Back',
+      value: 'pause',
+      description: 'Hold no n8n worker, and survive a restart of n8n. Offstage must be able to reach n8n.',
+    },
+    { name: 'Do Not Wait', value: 'none', description: 'Return the job ID at once, for Get Result' },
+  ],
+};
+
+export const binaryFields: INodeProperties = {
+  displayName: 'Input Binary Fields',
+  name: 'binaryFields',
+  type: 'string',
+  default: '*',
+  description:
+    'The binary fields to send as files, separated by commas. * sends all, and an empty list none.',
+};
+
+export const jobOptions: INodeProperties[] = [
+  {
+    displayName: 'Expire After (Minutes)',
+    name: 'expiresAfterMinutes',
+    type: 'number',
+    typeOptions: { minValue: 0 },
+    default: 60,
+    description:
+      'Ends the job after this long, counting time in the queue and time spent waiting for a person',
+  },
+  {
+    displayName: 'Priority',
+    name: 'priority',
+    type: 'number',
+    typeOptions: { minValue: 1, maxValue: 10, numberPrecision: 0 },
+    default: 5,
+    description: 'The order among waiting jobs: 1 goes first, 10 last',
+  },
+  {
+    displayName: 'Timeout (Seconds)',
+    name: 'timeoutSeconds',
+    type: 'number',
+    typeOptions: { minValue: 1 },
+    default: 300,
+    description: 'How long each job may run',
+  },
+];
+
+/** The node's Options, sorted as n8n's own are. */
+export function options(entries: INodeProperties[], displayOptions?: IDisplayOptions): INodeProperties {
+  return {
+    displayName: 'Options',
+    name: 'options',
+    type: 'collection',
+    placeholder: 'Add option',
+    default: {},
+    options: entries.toSorted((a, b) => a.displayName.localeCompare(b.displayName)),
+    displayOptions,
+  };
+}
+
+/** A searchable list, filled by the node's `listSearch` method of this name, or a name typed in. */
+export function picker(
+  searchListMethod: string,
+  placeholder: string,
+): Pick<INodeProperties, 'type' | 'default' | 'modes'> {
+  return {
+    type: 'resourceLocator',
+    default: { mode: 'list', value: '' },
+    modes: [
+      {
+        displayName: 'From List',
+        name: 'list',
+        type: 'list',
+        typeOptions: { searchListMethod, searchable: true },
+      },
+      { displayName: 'ID', name: 'id', type: 'string', placeholder },
+    ],
+  };
+}
+
+/** Whether the node's assistant, tool or app is stored on the service or defined in the node. */
+export function source(displayName: string, initial: 'stored' | 'define'): INodeProperties {
+  return {
+    displayName,
+    name: 'source',
+    type: 'options',
+    noDataExpression: true,
+    default: initial,
+    options: [
+      { name: 'Stored on the Service', value: 'stored' },
+      { name: 'Define Here', value: 'define' },
+    ],
+  };
+}
+
+export const sessionKey: INodeProperties = {
+  displayName: 'Session Key',
+  name: 'session',
+  type: 'string',
+  default: '',
+  placeholder: '{{ $json.session }}',
+  description:
+    'A key of your own, such as a chat ID, or the session from an earlier output. Empty starts a new one.',
+};
+
+export const expectedVersion: INodeProperties = {
+  displayName: 'Expected Version',
+  name: 'expectedVersion',
+  type: 'number',
+  typeOptions: { minValue: 0, numberPrecision: 0 },
+  default: 0,
+  description: 'Refuses to act if the session has changed since the output that had this version',
+};

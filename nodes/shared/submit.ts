@@ -1,0 +1,66 @@
+import type { IExecuteFunctions } from 'n8n-workflow';
+import type { Batch, BatchEntry } from './contract';
+import { problemOf, type Problem } from './failure';
+import { errorFor } from './outcomes';
+import { chunks } from './parallel';
+import type { Items } from './parameters';
+import type { Api } from './transport';
+
+const BATCH_SIZE = 500;
+/** Refusals that one entry, or the size of the batch, can cause. */
+const ENTRY_FAULTS = [400, 404, 409, 413, 422];
+const ENTRY_PATH = /jobs\[(\d+)\]\.?(input\.)?/g;
+
+/** Some input items, and what has become of the one job that serves them. Plain JSON: it outlives a pause. */
+export interface Slot {
+  items: Items;
+  batchId?: string;
+  jobId?: string;
+  problem?: Problem;
+}
+
+export interface Submission {
+  slots: Slot[];
+  batchIds: string[];
+}
+
+export interface Planned {
+  slot: Slot;
+  entry: BatchEntry;
+}
+
+/** Sends the entries in order, and notes on each slot its job or why it has none. */
+export async function submit(
+  context: IExecuteFunctions,
+  api: Api,
+  planned: Planned[],
+  submission: Submission,
+): Promise<void> {
+  async function send(group: Planned[]): Promise<void> {
+    if (context.getExecutionCancelSignal()?.aborted) return;
+    const body = { jobs: group.map(({ entry }) => entry) };
+    const batch = await api
+      .request<Batch>('POST', '/v1/batches', { body })
+      .catch((error: unknown) => refused(group, problemOf(error)));
+    if (!batch) return;
+    submission.batchIds.push(batch.id);
+    group.forEach(({ slot }, index) =>
+      Object.assign(slot, { batchId: batch.id, jobId: batch.jobs[index]?.id }),
+    );
+  }
+
+  // A batch is accepted whole or not at all, so halve it until the entries at fault stand alone.
+  async function refused(group: Planned[], cause: Problem): Promise<void> {
+    const problem = { ...cause, message: cause.message.replace(ENTRY_PATH, '').replace(/^: /, '') };
+    const [named] = (cause.param ?? '').matchAll(ENTRY_PATH);
+    const culprit = group.length === 1 ? group[0] : group[Number(named?.[1])];
+    if (culprit && !context.continueOnFail()) throw errorFor(context, problem, culprit.slot.items);
+    if (group.length > 1 && ENTRY_FAULTS.includes(cause.status ?? 0)) {
+      for (const half of chunks(group, Math.ceil(group.length / 2))) await send(half);
+    } else if (context.continueOnFail()) {
+      for (const { slot } of group) slot.problem = problem;
+    } else throw errorFor(context, problem, []);
+  }
+
+  for (const group of chunks(planned, BATCH_SIZE)) await send(group);
+}

@@ -1,0 +1,130 @@
+import {
+  sleep,
+  type IDataObject,
+  type IExecuteFunctions,
+  type IHttpRequestMethods,
+  type IHttpRequestOptions,
+  type ILoadOptionsFunctions,
+  type IN8nHttpFullResponse,
+} from 'n8n-workflow';
+import type { ErrorBody, Page } from './contract';
+import { Failure, problemOf } from './failure';
+
+/** How long a read keeps trying while the service restarts. Its jobs survive that, so the wait should too. */
+const PATIENCE_MS = 120_000;
+const RETRY_MS = 500;
+const UNAVAILABLE = [502, 503, 504];
+
+interface Credentials {
+  baseUrl: string;
+  apiKey: string;
+  callbackOrigin?: string;
+}
+
+export interface RequestOptions {
+  body?: object | string;
+  qs?: IDataObject;
+  encoding?: 'arraybuffer' | 'stream';
+  headers?: IDataObject;
+  signal?: AbortSignal;
+  /** Keep trying while the service is away. Only for requests that are safe to repeat. */
+  patient?: boolean;
+}
+
+export interface Api {
+  request<Reply>(method: IHttpRequestMethods, path: string, options?: RequestOptions): Promise<Reply>;
+  /** Every page of a list. */
+  list<Entry extends { id?: string; name?: string | null }>(path: string): Promise<Entry[]>;
+  /** Where the service reaches n8n, if not at n8n's own webhook URL. */
+  callbackOrigin?: string;
+}
+
+type Context = IExecuteFunctions | ILoadOptionsFunctions;
+
+/** Builds a path in which each value is one segment, whatever it holds. */
+export function route(parts: TemplateStringsArray, ...values: string[]): string {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+export async function connect(context: Context): Promise<Api> {
+  return createApi(context, await context.getCredentials<Credentials>('offstageApi'));
+}
+
+// Not httpRequestWithAuthentication: that ties each request to the execution's Stop signal, so a job's id
+// could be lost on its way back, and the request that cancels the job would never leave.
+function createApi(context: Context, credentials: Credentials): Api {
+  const baseUrl = credentials.baseUrl.trim().replace(/(\/v1)?\/*$/, '');
+
+  async function send(request: IHttpRequestOptions): Promise<unknown> {
+    const reply = (await context.helpers.httpRequest(request).catch((error: unknown) => {
+      // The original error holds the request's headers, and n8n stores errors.
+      throw new Failure({
+        code: 'unreachable',
+        message: `Offstage does not answer at ${baseUrl}: ${problemOf(error).message}`,
+        hint: "Check that it is running, and the credential's Base URL. In a container, 127.0.0.1 is the container itself.",
+        status: 503,
+      });
+    })) as IN8nHttpFullResponse;
+    if (reply.statusCode >= 300) throw refusal(reply, baseUrl);
+    return reply.body;
+  }
+
+  async function request<Reply>(
+    method: IHttpRequestMethods,
+    path: string,
+    { signal, patient, headers, ...rest }: RequestOptions = {},
+  ): Promise<Reply> {
+    let deadline: number | undefined;
+    const attempt = (): Promise<unknown> =>
+      send({
+        ...(rest as Partial<IHttpRequestOptions>),
+        method,
+        url: baseUrl + path,
+        headers: { ...headers, Authorization: `Bearer ${credentials.apiKey.trim()}` },
+        abortSignal: signal,
+        returnFullResponse: true,
+        ignoreHttpStatusErrors: true,
+        disableFollowRedirect: true,
+      }).catch(async (error: unknown) => {
+        deadline ??= Date.now() + PATIENCE_MS;
+        const isAway = UNAVAILABLE.includes(problemOf(error).status ?? 0);
+        if (!patient || !isAway || signal?.aborted || Date.now() > deadline) throw error;
+        await sleep(RETRY_MS);
+        return attempt();
+      });
+    return (await attempt()) as Reply;
+  }
+
+  async function list<Entry extends { id?: string; name?: string | null }>(path: string): Promise<Entry[]> {
+    const entries: Entry[] = [];
+    for (let more = true; more;) {
+      const last = entries.at(-1);
+      const qs = { limit: 100, after: last?.id ?? last?.name };
+      const page = await request<Page<Entry>>('GET', path, { qs });
+      entries.push(...page.data);
+      more = page.has_more && page.data.length > 0;
+    }
+    return entries;
+  }
+
+  return { request, list, callbackOrigin: credentials.callbackOrigin?.trim() || undefined };
+}
+
+function refusal({ statusCode: status, body }: IN8nHttpFullResponse, baseUrl: string): Failure {
+  if (status === 401) {
+    return new Failure({
+      code: 'unauthorized',
+      message: 'Offstage refused the API key.',
+      hint: 'Put the key that `offstage key` prints into the Offstage credential.',
+      status,
+    });
+  }
+  const error = (body as { error?: ErrorBody } | undefined)?.error;
+  if (error?.message) return new Failure({ ...error, status });
+  return new Failure({
+    code: status === 404 ? 'not_found' : 'bad_reply',
+    message: `${baseUrl} answered with HTTP ${status}.`,
+    hint: "Check that the credential's Base URL is the address of the Offstage API.",
+    status,
+  });
+}
