@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import type { ProviderSettings } from '../base/config/models.js';
 import type { Config } from '../base/config/schema.js';
 import { OffstageError } from '../base/errors.js';
@@ -14,6 +15,7 @@ export interface Target extends ResolvedModel {
 export interface Catalog {
   providers: Provider[];
   target(name?: string, param?: string): Target;
+  defaultTarget(): Target | undefined;
   /** The model, then its fallbacks. */
   chain(name?: string): Target[];
 }
@@ -30,7 +32,7 @@ const KNOWN_URLS = new Map([
 /** Ollama reserves memory for the whole context, so its default is modest. */
 const CONTEXT_TOKENS = { chat: 128_000, responses: 128_000, ollama: 8192 };
 
-export const SETUP_HINT =
+const SETUP_HINT =
   'Set OFFSTAGE_MODEL (such as openai/gpt-4o-mini or ollama/llama3.2), and OPENAI_API_KEY, OPENAI_BASE_URL or ' +
   'OLLAMA_HOST, then restart. Other servers go under [providers.NAME] in config.toml.';
 
@@ -41,9 +43,18 @@ function toProvider(name: string, settings: ProviderSettings): Provider {
       hint: `Set base_url under [providers.${name}] in config.toml.`,
     });
   const type = settings.type ?? (name === 'ollama' ? 'ollama' : 'chat');
-  // Ollama's address is often copied from the settings of an OpenAI client.
-  const suffix = type === 'ollama' ? /(\/v1|\/api)?\/*$/ : /\/+$/;
-  return { ...settings, name, type, base_url: base_url.replace(suffix, '') };
+  const { origin, pathname, searchParams, username, password } = new URL(base_url);
+  // People paste the address of one endpoint, or for Ollama the address that an OpenAI client would take.
+  const suffix = type === 'ollama' ? /(\/v1|\/api)?\/*$/ : /(\/chat\/completions|\/responses)?\/*$/;
+  const login = Buffer.from(unescape(`${username}:${password}`)).toString('base64');
+  return {
+    ...settings,
+    name,
+    type,
+    base_url: origin + pathname.replace(suffix, ''),
+    query: { ...Object.fromEntries(searchParams), ...settings.query },
+    headers: { ...(username && { authorization: `Basic ${login}` }), ...settings.headers },
+  };
 }
 
 export function createCatalog({ models, providers: configured }: Config): Catalog {
@@ -77,14 +88,16 @@ export function createCatalog({ models, providers: configured }: Config): Catalo
     };
   }
 
+  const defaultTarget = (): Target | undefined => (models.default && providers[0] ? target() : undefined);
+
   function chain(name?: string): Target[] {
     const first = target(name);
-    const isDefault = models.default !== undefined && first.name === target().name;
+    const isDefault = first.name === defaultTarget()?.name;
     const others = (first.settings.fallbacks ?? (isDefault ? models.fallbacks : [])).map((next) =>
       target(next),
     );
     return [first, ...others.filter((other) => other.name !== first.name)];
   }
 
-  return { providers, target, chain };
+  return { providers, target, defaultTarget, chain };
 }

@@ -1,6 +1,16 @@
-import { OffstageError } from '../base/errors.js';
 import type { Platform } from '../jobs/capability.js';
+import { createAttempt } from './attempt.js';
 import { createCatalog } from './catalog.js';
+import { chatKind } from './chat-kind.js';
+import { createConform } from './conform.js';
+import { createEmbed } from './embed.js';
+import { createLimits } from './limits.js';
+import { createMask } from './mask.js';
+import { listProviders } from './providers.js';
+import { createRecords } from './records.js';
+import { createRound } from './round.js';
+import { readTotals } from './totals.js';
+import { createTransport } from './transport.js';
 import type { Models } from './types.js';
 
 export { checkResponseFormat, responseFormat, type ResponseFormat } from './response-format.js';
@@ -8,18 +18,30 @@ export { estimateTextTokens, estimateTokens } from './tokens.js';
 export type * from './types.js';
 export { addUsage, usage, type Usage } from './usage.js';
 
-export function createModels({ config }: Platform): Models {
+export function createModels(platform: Platform): Models {
+  const { config, redis, key } = platform;
   const catalog = createCatalog(config);
-  const unavailable = (): Promise<never> =>
-    Promise.reject(new OffstageError('model_error', 'This build cannot call models.'));
+  const calling = {
+    transport: createTransport(config),
+    takeTurn: createLimits(platform),
+    mask: createMask(config),
+  };
+  const records = createRecords(platform, calling.mask);
+  const complete = createRound(config, catalog, createAttempt(platform, calling, records));
+  const conform = createConform(config, complete);
   return {
-    kinds: [],
+    kinds: [chatKind(platform, conform)],
     resolve(name, param) {
       const { settings, ...model } = catalog.target(name, param);
       return model;
     },
-    complete: unavailable,
-    conform: unavailable,
-    embed: unavailable,
+    complete,
+    conform,
+    embed: createEmbed(config, catalog, calling),
+    listCalls: (query) => records.list(query),
+    totals: (query) => readTotals(redis, key, query),
+    listProviders: () => listProviders(catalog, calling),
+    sweep: () => records.sweep(),
+    stop: () => calling.transport.close(),
   };
 }

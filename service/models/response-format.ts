@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../base/errors.js';
 import { validatorFor } from '../base/json-schema.js';
+import { templatesIn } from '../base/templates.js';
 
 /** OpenAI's shape. */
 export const responseFormat = z
@@ -44,4 +45,12 @@ export function readAnswer(text: string, format: ResponseFormat): { json: unknow
   const schema = format.type === 'json_schema' ? format.json_schema.schema : { type: 'object' };
   const problem = validatorFor(schema)(json);
   return problem === undefined ? { json } : { problem };
+}
+
+const render = templatesIn(new URL('./prompts/', import.meta.url));
+
+/** The format in words, for a model. With a `problem`, it asks for a repair. */
+export function formatPrompt(format: ResponseFormat, problem = ''): string {
+  const schema = format.type === 'json_schema' ? JSON.stringify(format.json_schema.schema) : '';
+  return render('format', { schema, problem });
 }

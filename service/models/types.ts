@@ -1,7 +1,10 @@
 import type { JsonSchema } from '../base/json-schema.js';
 import type { Capability } from '../jobs/capability.js';
 import type { Context } from '../jobs/kind.js';
+import type { ProviderObject } from './provider-object.js';
+import type { Records } from './records.js';
 import type { ResponseFormat } from './response-format.js';
+import type { Total, TotalsQuery } from './totals.js';
 import type { Usage } from './usage.js';
 
 /** An image travels as a file id and is read only when a request is sent, so its bytes are stored once. */
@@ -121,4 +124,7 @@ export interface Models extends Capability {
   conform(ctx: Context, key: string, request: ModelRequest, draft?: Completion): Promise<Conformed>;
   /** One vector per text, in order. It batches and retries, and is not journaled. Throws `model_error`. */
   embed(model: string, texts: string[], signal: AbortSignal): Promise<number[][]>;
+  listCalls: Records['list'];
+  totals(query: TotalsQuery): Promise<Total[]>;
+  listProviders(): Promise<ProviderObject[]>;
 }

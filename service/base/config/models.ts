@@ -55,7 +55,11 @@ export const modelsSettings = {
       first_byte_timeout_seconds: seconds.default(600).describe('How long a model may take to begin.'),
       idle_timeout_seconds: seconds.default(300).describe('How long a model may pause within an answer.'),
       total_timeout_seconds: seconds.default(1800).describe('How long one call may take.'),
-      max_answer_mb: z.number().positive().default(8).describe('Largest answer of one call.'),
+      max_answer_mb: z
+        .number()
+        .positive()
+        .default(64)
+        .describe('Most that a server may send in reply to one call.'),
       max_image_mb: z.number().positive().default(20).describe('Largest image that is sent to a model.'),
       repairs: z
         .number()

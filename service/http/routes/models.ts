@@ -1,6 +1,50 @@
-import type { Route } from '../route.js';
+import { z } from 'zod';
+import { pageOf, pageQuery } from '../../base/paging.js';
+import { providerObject } from '../../models/provider-object.js';
+import { modelCall } from '../../models/records.js';
+import { total, totalsQuery } from '../../models/totals.js';
+import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
 
-export function modelRoutes(_services: Services): Route[] {
-  return [];
+const tag = 'Models';
+
+function wholeListOf(item: z.ZodType): z.ZodType {
+  return z.object({ object: z.literal('list'), data: z.array(item), has_more: z.literal(false) });
+}
+
+export function modelRoutes({ models }: Services): Route[] {
+  return [
+    route({
+      method: 'get',
+      path: '/v1/model_calls',
+      tag,
+      summary: 'List the records of model calls',
+      query: pageQuery.extend({
+        thread: z.string().optional().describe("A thread's id or key."),
+        job: z
+          .string()
+          .optional()
+          .describe('A job. One that a user submitted has the calls of its children too.'),
+      }),
+      response: pageOf(modelCall),
+      handle: ({ query }) => models.listCalls(query),
+    }),
+    route({
+      method: 'get',
+      path: '/v1/model_calls/totals',
+      tag,
+      summary: 'Sum calls, tokens and cost by day, model and assistant',
+      query: totalsQuery,
+      response: wholeListOf(total),
+      handle: async ({ query }) => ({ object: 'list', data: await models.totals(query), has_more: false }),
+    }),
+    route({
+      method: 'get',
+      path: '/v1/providers',
+      tag,
+      summary: 'List providers and their models',
+      response: wholeListOf(providerObject),
+      handle: async () => ({ object: 'list', data: await models.listProviders(), has_more: false }),
+    }),
+  ];
 }

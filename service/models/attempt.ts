@@ -1,0 +1,182 @@
+import { LRUCache } from 'lru-cache';
+import { toOffstageError, type ErrorBody } from '../base/errors.js';
+import { derivedId, newId } from '../base/ids.js';
+import { applyWrites } from '../base/redis.js';
+import { unixSeconds } from '../base/time.js';
+import type { Platform } from '../jobs/capability.js';
+import type { Context, Step } from '../jobs/kind.js';
+import type { Target } from './catalog.js';
+import { Failure, type Quirk } from './failure.js';
+import { inlineImages } from './images.js';
+import { toMessage } from './incoming.js';
+import type { TakeTurn } from './limits.js';
+import type { Mask } from './mask.js';
+import { outgoing, textOf } from './outgoing.js';
+import type { ModelCall, Records } from './records.js';
+import { toModelError } from './retry.js';
+import { estimateTokens } from './tokens.js';
+import type { Transport } from './transport.js';
+import type { AssistantMessage, ModelRequest } from './types.js';
+import { roundCost, type Usage } from './usage.js';
+import { wireFor } from './wire/load.js';
+import type { Answer } from './wire/wire.js';
+
+export interface Calling {
+  transport: Transport;
+  takeTurn: TakeTurn;
+  mask: Mask;
+}
+
+export type Attempted =
+  | { message: AssistantMessage; cut: boolean; usage: Usage }
+  | {
+      failure: Failure;
+      error: ErrorBody;
+      usage: Usage | null;
+      /** The server refused something that the next attempt will leave out. */
+      adapted: boolean;
+    };
+
+/** One request to one model, inside the step `key`, with its record. */
+export type Attempt = (
+  ctx: Context,
+  step: Step,
+  key: string,
+  target: Target,
+  request: ModelRequest,
+) => Promise<Attempted>;
+
+/** A job that ended for one of these reasons is not run again, so its call has no other record. */
+const FINAL_ABORTS = new Set(['cancelled', 'timeout', 'expired']);
+
+function usageOf({ settings }: Target, { prompt, completion }: NonNullable<Answer['tokens']>): Usage {
+  const { input_price, output_price } = settings;
+  const cost = (prompt * (input_price ?? 0) + completion * (output_price ?? 0)) / 1e6;
+  return {
+    prompt_tokens: prompt,
+    completion_tokens: completion,
+    total_tokens: prompt + completion,
+    cost: (input_price ?? output_price) === undefined ? null : roundCost(cost),
+  };
+}
+
+/** What came of a call, as far as it got. */
+interface Progress {
+  startedAt: number;
+  text: string;
+  answer?: Answer;
+}
+
+function recordOf(
+  ctx: Context,
+  target: Target,
+  request: ModelRequest,
+  progress: Progress,
+  error: ErrorBody | null,
+): ModelCall {
+  const { tokens, durations, calls = [] } = progress.answer ?? {};
+  const system = request.messages.filter(({ role }) => role === 'system');
+  const prompt = request.messages.findLast(({ role }) => role === 'user');
+  const elapsedMs = performance.now() - progress.startedAt;
+  return {
+    id: newId('mcall'),
+    object: 'model_call',
+    job_id: ctx.job.id,
+    user_id: ctx.job.caller,
+    session_uuid: request.labels?.thread ?? null,
+    assistant: request.labels?.assistant ?? null,
+    provider: target.provider,
+    model: target.model,
+    priming: system.length > 0 ? system.map(textOf).join('\n\n') : null,
+    prompt: prompt ? textOf(prompt) : '',
+    temperature: request.temperature ?? null,
+    seed: request.seed ?? null,
+    content: progress.text,
+    tool_calls: calls.map(({ name }) => name),
+    done: error === null,
+    error,
+    total_duration: durations?.total_duration ?? Math.round(elapsedMs * 1e6),
+    load_duration: durations?.load_duration ?? null,
+    prompt_eval_count: tokens?.prompt ?? null,
+    prompt_eval_duration: durations?.prompt_eval_duration ?? null,
+    eval_count: tokens?.completion ?? null,
+    eval_duration: durations?.eval_duration ?? null,
+    cost: tokens ? usageOf(target, tokens).cost : null,
+    created: unixSeconds(Date.now() - elapsedMs),
+  };
+}
+
+export function createAttempt(
+  platform: Platform,
+  { transport, takeTurn, mask }: Calling,
+  records: Records,
+): Attempt {
+  const learned = new LRUCache<string, ReadonlySet<Quirk>>({ max: 1000 });
+
+  return async (ctx, step, key, target, request) => {
+    const { settings: provider } = target;
+    const streams = request.stream !== false;
+    const wire = await wireFor(provider);
+    const promptTokens = (): number => estimateTokens(request.messages, request.tools);
+    const release = await takeTurn({
+      provider,
+      estimateTokens: promptTokens,
+      signal: ctx.signal,
+      idle: (wait) => ctx.idle(wait),
+    });
+    const quirks = learned.get(target.name) ?? new Set();
+    const progress: Progress = { startedAt: performance.now(), text: '' };
+    const recordWrites = (error: ErrorBody | null): ReturnType<Records['writes']> =>
+      records.writes(recordOf(ctx, target, request, progress, error), ctx.job.rootId);
+    const onText = (text: string): void => {
+      progress.text += text;
+      if (streams && text) ctx.emit({ type: 'text', text });
+    };
+    let usage: Usage | null = null;
+    try {
+      const sent = outgoing(
+        { ...request, messages: await inlineImages(platform, request.messages) },
+        target,
+        quirks,
+      );
+      const answer = await transport.exchange(provider, ctx.signal, (fetch) =>
+        wire.chat({ target, request: sent, quirks, fetch, onText }),
+      );
+      progress.answer = answer;
+      const message = toMessage(progress.text, answer, target.provider, (position) =>
+        derivedId('call', ctx.job.id, key, String(position)),
+      );
+      // Budgets must hold even with a server that reports no usage.
+      usage = usageOf(
+        target,
+        answer.tokens ?? { prompt: promptTokens(), completion: estimateTokens([message]) },
+      );
+      if (!message.content.trim() && !message.tool_calls && !answer.cut)
+        throw new Failure('gave an empty answer.', {
+          kind: 'passing',
+          hint: 'Reword the prompt, or try another model.',
+        });
+      step.write(...recordWrites(null));
+      return { message, cut: answer.cut, usage };
+    } catch (failure) {
+      if (!(failure instanceof Failure)) {
+        const reason = toOffstageError(failure);
+        // An aborted step writes nothing, but the call was made and may be billed.
+        if (FINAL_ABORTS.has(reason.code))
+          applyWrites(platform.redis, recordWrites(reason.toJSON())).catch((error: unknown) =>
+            ctx.log.warn({ err: error }, 'Could not record an aborted model call'),
+          );
+        throw failure;
+      }
+      const error = toModelError(`The model ${target.name}`, failure, mask).toJSON();
+      step.write(...recordWrites(error));
+      if (streams && progress.text) step.announce({ type: 'reset' });
+      const { quirk } = failure.details;
+      const adapted = quirk !== undefined && !quirks.has(quirk);
+      if (adapted) learned.set(target.name, new Set([...(learned.get(target.name) ?? []), quirk]));
+      return { failure, error, usage, adapted };
+    } finally {
+      release(usage?.total_tokens);
+    }
+  };
+}

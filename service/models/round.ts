@@ -1,0 +1,65 @@
+import type { Config } from '../base/config/schema.js';
+import { OffstageError, type ErrorBody } from '../base/errors.js';
+import type { Step } from '../jobs/kind.js';
+import type { Attempt } from './attempt.js';
+import type { Catalog } from './catalog.js';
+import { retryDelayMs } from './retry.js';
+import type { AssistantMessage, Models } from './types.js';
+import { addUsage, type Usage } from './usage.js';
+
+/** What follows a failed attempt. It is journaled, so a replay takes the same path whatever the settings are by then. */
+type Next = { do: 'retry'; waitMs: number } | { do: 'adapt' | 'fall_back' | 'fail' };
+
+type Outcome =
+  | { message: AssistantMessage; cut: boolean; usage: Usage; model: string }
+  | { error: ErrorBody; usage: Usage | null; next: Next; job: string };
+
+function finalError(errors: ErrorBody[], { code, hint, param }: ErrorBody): OffstageError {
+  const message = errors.map((error) => error.message).join(' Then the fallback failed. ');
+  return new OffstageError(code, message, { hint, param, status: code === 'model_error' ? 502 : 400 });
+}
+
+/** The one place where model calls are retried. Each attempt is a step of its own, so its record is kept. */
+export function createRound(config: Config, catalog: Catalog, attempt: Attempt): Models['complete'] {
+  return async (ctx, key, request) => {
+    /** One for each model that has been given up. */
+    const errors: ErrorBody[] = [];
+    let failures = 0;
+    let usage = addUsage();
+
+    async function run(step: Step, stepKey: string): Promise<Outcome> {
+      const chain = catalog.chain(request.model);
+      const target = chain[errors.length] ?? catalog.target(request.model);
+      const result = await attempt(ctx, step, stepKey, target, request);
+      if ('message' in result) return { ...result, model: target.name };
+      const { failure, error, adapted } = result;
+      const waitMs = retryDelayMs(config, failure, failures + 1);
+      const canFallBack = errors.length + 1 < chain.length && failure.details.kind !== 'overflow';
+      const next: Next =
+        waitMs === undefined
+          ? { do: adapted ? 'adapt' : canFallBack ? 'fall_back' : 'fail' }
+          : { do: 'retry', waitMs };
+      ctx.log.warn({ model: target.name, reason: error.message, next: next.do }, 'A model call failed');
+      return { error, usage: result.usage, next, job: ctx.job.id };
+    }
+
+    for (let number = 0; ; number++) {
+      const stepKey = `${key}/try/${number}`;
+      const outcome = await ctx.step(stepKey, (step) => run(step, stepKey), { repeatable: true });
+      usage = addUsage(usage, outcome.usage);
+      if ('message' in outcome) return { ...outcome, calls: outcome.message.tool_calls ?? [], usage };
+      const { error, next } = outcome;
+      // A job that retries another starts with its journal, and must not fail of its failures.
+      // An overflow stands, because the steps after it are the answer to it.
+      if (outcome.job !== ctx.job.id && error.code !== 'context_overflow') continue;
+      if (next.do === 'fail') throw finalError([...errors, error], error);
+      if (next.do === 'fall_back') {
+        errors.push(error);
+        failures = 0;
+      } else if (next.do === 'retry') {
+        failures++;
+        await ctx.sleep(`${key}/wait/${number}`, next.waitMs);
+      }
+    }
+  };
+}

@@ -1,0 +1,14 @@
+import type { Provider } from '../catalog.js';
+import type { Wire } from './wire.js';
+
+const loaders = {
+  chat: () => import('./chat-completions.js'),
+  responses: () => import('./responses.js'),
+  ollama: () => import('./ollama.js'),
+};
+const loaded: Partial<Record<Provider['type'], Promise<Wire>>> = {};
+
+/** The client libraries are large, so each is loaded on first use. */
+export function wireFor({ type }: Provider): Promise<Wire> {
+  return (loaded[type] ??= loaders[type]().then(({ wire }) => wire));
+}

@@ -1,0 +1,58 @@
+import { createParser } from 'eventsource-parser';
+import OpenAI from 'openai';
+import type { Provider } from '../catalog.js';
+import type { Fetch } from '../transport.js';
+import type { Wire } from './wire.js';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Credentials and time limits belong to the transport, and retries to the round, so the client has none. */
+export function openaiClient({ name, base_url }: Provider, fetch: Fetch): OpenAI {
+  return new OpenAI({
+    baseURL: base_url,
+    apiKey: 'set-by-the-transport',
+    // The client takes these from the environment, where they are meant for OpenAI alone.
+    ...(name !== 'openai' && { organization: null, project: null }),
+    fetch,
+    maxRetries: 0,
+    timeout: LONGEST_TIMER_MS,
+    logLevel: 'off',
+  });
+}
+
+/** Some gateways answer in one piece even when asked to stream. */
+export function isWhole(response: Response): boolean {
+  return response.headers.get('content-type')?.includes('application/json') ?? false;
+}
+
+/**
+ * The data of each server-sent event. The client's own reader hides `[DONE]`, without which a stream that
+ * was cut off looks like a whole one.
+ */
+export async function* eventsOf(response: Response): AsyncGenerator<string> {
+  const ready: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => void (data && ready.push(data)) });
+  const decoder = new TextDecoder();
+  for await (const bytes of response.body as AsyncIterable<Uint8Array>) {
+    parser.feed(decoder.decode(bytes, { stream: true }));
+    yield* ready.splice(0);
+  }
+  // Some servers leave out the blank line after their last event.
+  parser.feed('\n\n');
+  yield* ready;
+}
+
+export const embed: Wire['embed'] = async ({ settings, model }, input, fetch) => {
+  // Left to itself the client asks for base64, which many compatible servers ignore.
+  const { data } = await openaiClient(settings, fetch).embeddings.create({
+    model,
+    input,
+    encoding_format: 'float',
+  });
+  return data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
+};
+
+export const listModels: Wire['listModels'] = async (provider, fetch) => {
+  const { data } = await openaiClient(provider, fetch).models.list();
+  return data.map(({ id }) => id);
+};

@@ -1,0 +1,46 @@
+import type { Provider, Target } from '../catalog.js';
+import type { Quirk } from '../failure.js';
+import type { Fetch } from '../transport.js';
+import type { ModelRequest } from '../types.js';
+
+export interface RawCall {
+  name: string;
+  /** Text that should be JSON, or a value. */
+  arguments: unknown;
+  /** What the provider wants back with this call. */
+  data?: Record<string, unknown>;
+}
+
+/** Nanoseconds, as the server measured them. */
+export interface Durations {
+  total_duration?: number;
+  load_duration?: number;
+  prompt_eval_duration?: number;
+  eval_duration?: number;
+}
+
+export interface Answer {
+  calls: RawCall[];
+  cut: boolean;
+  /** What the provider wants back with this message. */
+  data?: Record<string, unknown>;
+  tokens?: { prompt: number; completion: number };
+  durations?: Durations;
+}
+
+export interface WireCall {
+  target: Target;
+  /** Its images are URLs by now, and it holds only what is to be sent. */
+  request: ModelRequest;
+  quirks: ReadonlySet<Quirk>;
+  fetch: Fetch;
+  /** Takes each piece of the answer's text. */
+  onText: (text: string) => void;
+}
+
+/** One API that model servers speak. */
+export interface Wire {
+  chat(call: WireCall): Promise<Answer>;
+  embed(target: Target, texts: string[], fetch: Fetch): Promise<number[][]>;
+  listModels(provider: Provider, fetch: Fetch): Promise<string[]>;
+}
