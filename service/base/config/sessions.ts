@@ -10,4 +10,9 @@ export const sessionsSettings = {
       history_kb: count.default(2048).describe("A session's oldest steps are dropped past this size."),
     })
     .prefault({}),
+  apps: z
+    .strictObject({
+      check_seconds: count.default(120).describe('How long saving a Python app waits for its check.'),
+    })
+    .prefault({}),
 };

@@ -1,0 +1,4 @@
+description: Says hello.
+python: |
+  def view(state):
+      return "Hello, world!"

@@ -1,0 +1,41 @@
+import { sha256 } from '../base/ids.js';
+import { validatorFor } from '../base/json-schema.js';
+import { appError, controlsOf, identityOf, type ViewNode } from './view.js';
+
+export type Screen = ViewNode<{ id: string }>[];
+
+/** The ids that a session has given out. */
+export interface Ids {
+  next: number;
+  /** Hashes of controls' identities with their ids, the most recently shown last. */
+  known: [string, number][];
+}
+
+/** A control that left the screen before this many others gets a new id if it returns. Its old one stays dead. */
+export const MAX_ABSENT_CONTROLS = 5000;
+const HASH_LENGTH = 20;
+
+/** Gives each control the id that it had before, or the next unused one. It writes the ids into `view`. */
+export function assignIds(view: ViewNode[], before: Ids): { screen: Screen; ids: Ids } {
+  const absent = new Map(before.known);
+  const shown = new Map<string, number>();
+  let { next } = before;
+  for (const placed of controlsOf(view)) {
+    const { control, path } = placed;
+    const hash = sha256(identityOf(placed)).slice(0, HASH_LENGTH);
+    if (shown.has(hash))
+      throw appError(
+        `Two ${control.type}s have the key path ${JSON.stringify(path.join('/'))}.`,
+        'Draw a list with ui.each, or give each control, or a group around it, a key of its own.',
+      );
+    // Only a new control's schema is compiled here, which keeps a press cheap on a screen of many inputs.
+    if (!absent.has(hash) && control.type === 'input' && control.schema)
+      validatorFor(control.schema, `The schema of the input ${JSON.stringify(control.label)}`);
+    const id = absent.get(hash) ?? next++;
+    absent.delete(hash);
+    shown.set(hash, id);
+    Object.assign(control, { id: String(id) });
+  }
+  const known = [...[...absent].slice(-MAX_ABSENT_CONTROLS), ...shown];
+  return { screen: view as Screen, ids: { next, known } };
+}
