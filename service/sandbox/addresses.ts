@@ -1,0 +1,63 @@
+import ipaddr from 'ipaddr.js';
+
+/**
+ * Who chose an address. An API key's `caller` may reach private addresses, since n8n lives there. A `model`, and
+ * the code it writes, may reach public ones and the operator's allow list. Nobody may reach link-local addresses.
+ */
+export type Trust = 'caller' | 'model';
+
+export interface Destination {
+  /** As it was written, without brackets. */
+  host: string;
+  /** One address that the host resolves to. */
+  address: string;
+  port: number;
+}
+
+/** Cloud metadata services that sit outside the link-local ranges. */
+const METADATA = new Set(['100.100.100.200', 'fd00:ec2::254']);
+const NEVER = new Set(['linkLocal', 'multicast', 'broadcast']);
+
+export function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+/** An IPv4 address that is wrapped in an IPv6 one is judged as itself. */
+function unwrap(address: string): ipaddr.IPv4 | ipaddr.IPv6 {
+  const parsed = ipaddr.process(address);
+  return parsed.range() === 'rfc6052' ? ipaddr.fromByteArray(parsed.toByteArray().slice(12)) : parsed;
+}
+
+/** Why nobody may reach this host, if it is a literal address of that sort. Names are judged once they resolve. */
+export function refusalOfLiteral(host: string): string | undefined {
+  const literal = withoutBrackets(host);
+  if (!ipaddr.isValid(literal)) return undefined;
+  const address = unwrap(literal);
+  const barred = NEVER.has(address.range()) || METADATA.has(address.toString());
+  return barred
+    ? `${literal} is a link-local, multicast or metadata address, which is never reached.`
+    : undefined;
+}
+
+function isListed({ host, address, port }: Destination, allowHosts: readonly string[]): boolean {
+  const names = [host.toLowerCase(), address].flatMap((name) =>
+    name.includes(':') ? [name, `[${name}]`] : [name],
+  );
+  return allowHosts.some((entry) =>
+    names.some((name) => [name, `${name}:${port}`].includes(entry.toLowerCase())),
+  );
+}
+
+/** Why the destination may not be reached, or undefined if it may. */
+export function refusalOf(
+  trust: Trust,
+  destination: Destination,
+  allowHosts: readonly string[],
+): string | undefined {
+  const { host, address } = destination;
+  const never = refusalOfLiteral(address);
+  if (never !== undefined) return never;
+  if (trust === 'caller' || unwrap(address).range() === 'unicast' || isListed(destination, allowHosts))
+    return undefined;
+  return `${host === address ? host : `${host} (${address})`} is a private address, and is not in OFFSTAGE_ALLOW_HOSTS.`;
+}
