@@ -7,7 +7,16 @@ export default {
   transform: {
     '\\.ts$': [
       'ts-jest',
-      { useESM: true, tsconfig: { isolatedModules: true, module: 'esnext', target: 'es2023', rootDir: '.' } },
+      {
+        useESM: true,
+        tsconfig: {
+          isolatedModules: true,
+          esModuleInterop: true,
+          module: 'esnext',
+          target: 'es2023',
+          rootDir: '.',
+        },
+      },
     ],
   },
   globalSetup: '<rootDir>/tests/support/global-setup.js',

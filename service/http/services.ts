@@ -1,6 +1,7 @@
 import type { Assistants } from '../assistants/index.js';
 import type { Aui } from '../aui/index.js';
 import type { Platform } from '../jobs/capability.js';
+import type { Engine } from '../jobs/engine.js';
 import type { Knowledge } from '../knowledge/index.js';
 import type { Models } from '../models/index.js';
 import type { Python } from '../python/index.js';
@@ -9,6 +10,7 @@ import type { Tools } from '../tools/index.js';
 
 /** What routes can call. */
 export interface Services extends Platform {
+  engine: Pick<Engine, 'kinds' | 'workers' | 'requireRedis' | 'requireCapacity'>;
   python: Python;
   models: Models;
   tools: Tools;

@@ -17,6 +17,11 @@ export function hasEnded(status: JobStatus): boolean {
   return status === 'completed' || status === 'failed' || status === 'cancelled';
 }
 
+/** Whether nothing more will happen unless someone acts. */
+export function isSettled(status: JobStatus): boolean {
+  return hasEnded(status) || status === 'requires_action';
+}
+
 export const errorBody = z
   .object({
     code: z.string(),

@@ -69,6 +69,8 @@ export interface Accepted<Input> {
   input: Input;
   /** Jobs with the same key run one at a time, in the order accepted. */
   orderKey?: string;
+  /** This job's default of `timeout_seconds`, ahead of the kind's. */
+  timeoutSeconds?: number;
   /** Applied atomically with the job's record, and only if the job is accepted. */
   writes?: Write[];
 }

@@ -1,0 +1,46 @@
+import type { Request, Response } from 'express';
+import { messageOf, OffstageError, toOffstageError } from '../base/errors.js';
+import type { Logger } from '../base/logger.js';
+import type { Route } from './route.js';
+
+export function bodyTooLarge(limitMb: number): OffstageError {
+  return new OffstageError('body_too_large', `The request body is larger than the limit of ${limitMb} MB.`, {
+    status: 413,
+    hint: 'Upload large data with POST /v1/files and pass it in `files`, or raise server.max_body_mb.',
+  });
+}
+
+/** Puts what express and its body parser throw into our terms. */
+function translate(error: unknown): OffstageError {
+  if (error instanceof OffstageError) return error;
+  const { type, status, limit } = error as { type?: string; status?: number; limit?: number };
+  if (type === 'entity.too.large') return bodyTooLarge((limit ?? 0) / 2 ** 20);
+  if (type === 'entity.parse.failed') {
+    return new OffstageError('invalid_json', `The body is not valid JSON: ${messageOf(error)}`, {
+      hint: 'Send one JSON object. In a shell, put it in single quotes, or send a file with -d @job.json.',
+    });
+  }
+  if (
+    status !== undefined &&
+    status >= 400 &&
+    status < 500 &&
+    ('expose' in (error as object) || error instanceof URIError)
+  ) {
+    return new OffstageError('invalid_request', `The request cannot be read: ${messageOf(error)}`, {
+      status,
+    });
+  }
+  return toOffstageError(error);
+}
+
+export function sendError(cause: unknown, req: Request, res: Response, log: Logger, route?: Route): void {
+  const error = translate(cause);
+  const gone = res.destroyed;
+  if (error.code === 'internal_error' && !gone)
+    log.error({ err: cause, method: req.method, path: req.path }, 'a request failed');
+  if (res.headersSent || gone) return void res.destroy();
+  if (error.status === 503) res.set('retry-after', '1');
+  if (error.status === 401) res.set('www-authenticate', 'Bearer');
+  if (route?.presentError) route.presentError(error, res);
+  else res.status(error.status).type('json').json({ error });
+}

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { packageVersion } from '../../base/package.js';
+import { workerEntry } from '../../jobs/workers.js';
+import { route, type Route } from '../route.js';
+import type { Services } from '../services.js';
+
+export function systemRoutes({ engine }: Services): Route[] {
+  const version = packageVersion();
+  return [
+    route({
+      method: 'get',
+      path: '/health',
+      tag: 'Service',
+      summary: '200 when jobs can be accepted, else 503',
+      open: true,
+      response: z.object({ status: z.literal('ok'), version: z.string() }),
+      async handle() {
+        await engine.requireCapacity();
+        return { status: 'ok', version };
+      },
+    }),
+    route({
+      method: 'get',
+      path: '/v1/workers',
+      tag: 'Service',
+      summary: 'List the workers that are alive',
+      response: z.object({ object: z.literal('list'), data: z.array(workerEntry), has_more: z.boolean() }),
+      handle: async () => ({ object: 'list', data: await engine.workers(), has_more: false }),
+    }),
+  ];
+}

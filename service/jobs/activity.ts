@@ -1,0 +1,93 @@
+import type { Parked } from './record.js';
+import type { Slot } from './slots.js';
+
+export type Pause = { status: 'requires_action'; parked: Parked } | { status: 'queued' };
+
+/**
+ * Tracks what an attempt is doing, to find the moment when it can stop without losing work: to park, once it
+ * has asked and all else has settled, or to go back to the queue, once a shutdown finds no step running.
+ */
+export class Activity {
+  /** Resolves when the attempt should stop. */
+  readonly paused: Promise<Pause>;
+  private pause: (pause: Pause) => void = () => undefined;
+  private steps = 0;
+  private operations = 0;
+  private waits = 0;
+  private draining = false;
+  private heldBack = false;
+  private parked: Parked | undefined;
+
+  constructor(private readonly slot: Slot) {
+    this.paused = new Promise((resolve) => (this.pause = resolve));
+  }
+
+  get inStep(): boolean {
+    return this.steps > 0;
+  }
+
+  /** Work that must settle before the job parks. */
+  async operation<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.operations++;
+    try {
+      return await work();
+    } finally {
+      this.operations--;
+      this.review();
+    }
+  }
+
+  /** A step that really runs. During a shutdown it never starts, unless a running step may be waiting for it. */
+  async step<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.draining && !this.inStep) {
+      this.heldBack = true;
+      return this.suspend();
+    }
+    this.steps++;
+    try {
+      return await work();
+    } finally {
+      this.steps--;
+      this.review();
+    }
+  }
+
+  async idle<Result>(wait: Promise<Result>): Promise<Result> {
+    if (this.waits++ === 0) this.slot.release();
+    this.review();
+    try {
+      return await wait;
+    } finally {
+      if (--this.waits === 0) this.slot.retake();
+    }
+  }
+
+  /** Never settles: a resumed job starts again from the top. */
+  park({ asks, descendants }: Parked): Promise<never> {
+    this.parked ??= { asks: [], descendants: [] };
+    this.parked.asks.push(...asks);
+    this.parked.descendants.push(...descendants);
+    return this.suspend();
+  }
+
+  drain(): void {
+    this.draining = true;
+    this.review();
+  }
+
+  private suspend(): Promise<never> {
+    this.review();
+    return new Promise(() => undefined);
+  }
+
+  private review(): void {
+    if (!this.parked && !this.draining) return;
+    // On the next turn, so that the kind's code has started whatever follows the work that just settled.
+    setImmediate(() => {
+      if (this.parked?.asks.length && this.operations === 0)
+        this.pause({ status: 'requires_action', parked: this.parked });
+      else if (this.draining && !this.inStep && (this.heldBack || this.waits > 0))
+        this.pause({ status: 'queued' });
+    });
+  }
+}

@@ -1,0 +1,166 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Worker, type Job as Delivery } from 'bullmq';
+import { OffstageError } from '../base/errors.js';
+import type { Redis } from '../base/redis.js';
+import { every, within } from '../base/time.js';
+import { startAttempt, type Claim, type RunningAttempt } from './attempt.js';
+import type { Core } from './core.js';
+import type { QueueName } from './job.js';
+import { parseDelivery, queuePrefix } from './outbox.js';
+import { Slots, type Slot } from './slots.js';
+import { storeError } from './values.js';
+
+const RETRY_DELAY_MS = 500;
+/** How long the writes that hand jobs back may take. With Redis down they never finish. */
+const HAND_BACK_MS = 2000;
+
+interface Running {
+  id: string;
+  deliveryId: string;
+  token: string;
+  attempt: RunningAttempt;
+}
+
+export interface Consumer {
+  active(): number;
+  stop(graceMs: number): Promise<void>;
+}
+
+/**
+ * Runs the jobs of one queue. It fetches by hand, because BullMQ's own loop cannot lend out the slot of a parent
+ * that waits for its child, and grows slow past a few hundred slots. BullMQ still orders, locks and recovers them.
+ */
+export async function startConsumer(
+  core: Core,
+  connection: Redis,
+  queue: QueueName,
+  workerId: string,
+): Promise<Consumer> {
+  const { settings, log } = core;
+  const prefix = queuePrefix(core.key);
+  const worker = new Worker(queue, null, {
+    connection,
+    prefix,
+    lockDuration: settings.lock_ms,
+    stalledInterval: settings.stall_check_ms,
+    maxStalledCount: settings.max_stalls,
+    runRetryDelay: RETRY_DELAY_MS,
+  });
+  worker.on('error', (error) => log.debug({ err: error, queue }, 'queue error'));
+  await worker.waitUntilReady();
+  await worker.startStalledCheckTimer();
+
+  const slots = new Slots(settings.concurrency[queue]);
+  const running = new Set<Running>();
+  const handling = new Set<Promise<void>>();
+  let stopping = false;
+
+  async function abandonIfTaken({ id, token, attempt }: Running): Promise<void> {
+    if ((await core.redis.hget(core.key('job', id), 'token')) !== token) attempt.abandon();
+  }
+
+  async function runClaim(claim: Claim, deliveryId: string, slot: Slot): Promise<void> {
+    const entry = { id: claim.id, deliveryId, token: claim.token, attempt: startAttempt(core, claim, slot) };
+    running.add(entry);
+    if (stopping) entry.attempt.drain();
+    // Someone else settling a running job is a cancel or an expiry.
+    const stopListening = core.wakeups.onSettled(
+      claim.id,
+      () => void abandonIfTaken(entry).catch(() => undefined),
+    );
+    try {
+      await entry.attempt.done;
+    } finally {
+      stopListening();
+      running.delete(entry);
+    }
+  }
+
+  async function handle(delivery: Delivery, token: string, slot: Slot): Promise<void> {
+    const { id, count: generation } = parseDelivery(delivery.id);
+    if (delivery.deferredFailure) {
+      const error = new OffstageError(
+        'worker_lost',
+        `${settings.max_stalls + 1} workers died or froze while running this job.`,
+        {
+          status: 500,
+          hint: 'The job may be what kills them: look in their logs, and for the kernel running out of memory.',
+        },
+      );
+      await core.script('end', {
+        id,
+        generation,
+        status: 'failed',
+        error: JSON.stringify(storeError(error)),
+      });
+    } else {
+      const lock_key = `${prefix}:${queue}:${delivery.id}:lock`;
+      const { record, journal = {} } = await core.script<Partial<Claim>>('claim', {
+        id,
+        generation,
+        token,
+        lock_key,
+        worker: workerId,
+      });
+      if (record) await runClaim({ id, token, record, journal }, delivery.id ?? '', slot);
+    }
+    slot.close();
+    await delivery.moveToCompleted(null, token, false);
+  }
+
+  async function fetchOne(): Promise<void> {
+    await slots.vacancy();
+    if (stopping) return;
+    const token = randomUUID();
+    const delivery = (await worker.getNextJob(token)) as Delivery | undefined;
+    if (!delivery) return;
+    if (stopping) return void (await delivery.moveToWait(token));
+    const slot = slots.take();
+    const handled = handle(delivery, token, slot)
+      // The lock runs out, and the job goes to whichever worker is next.
+      .catch((error: unknown) => log.warn({ err: error, delivery: delivery.id }, 'gave up a job'))
+      .finally(() => {
+        slot.close();
+        handling.delete(handled);
+      });
+    handling.add(handled);
+  }
+
+  async function fetchLoop(): Promise<void> {
+    while (!stopping) {
+      await fetchOne().catch(async (error: unknown) => {
+        log.debug({ err: error, queue }, 'could not fetch a job');
+        if (!stopping) await delay(RETRY_DELAY_MS);
+      });
+    }
+  }
+
+  const stopRenewing = every(settings.lock_ms / 3, log, async () => {
+    const held = [...running];
+    if (held.length === 0) return;
+    const lost = new Set(
+      await worker.extendJobLocks(
+        held.map((entry) => entry.deliveryId),
+        held.map((entry) => entry.token),
+        settings.lock_ms,
+      ),
+    );
+    for (const entry of held) if (lost.has(entry.deliveryId)) entry.attempt.abandon();
+    await Promise.all(held.map(abandonIfTaken));
+  });
+  void fetchLoop();
+
+  return {
+    active: () => running.size,
+    async stop(graceMs) {
+      stopping = true;
+      running.forEach(({ attempt }) => attempt.drain());
+      await within(graceMs, Promise.all(handling));
+      running.forEach(({ attempt }) => attempt.handBack());
+      await within(HAND_BACK_MS, Promise.all(handling));
+      stopRenewing();
+      await within(HAND_BACK_MS, worker.close(true));
+    },
+  };
+}

@@ -1,0 +1,22 @@
+import type { Config } from '../base/config/schema.js';
+import type { Logger } from '../base/logger.js';
+import type { KeyName, Redis } from '../base/redis.js';
+import type { Kind } from './kind.js';
+import type { RunScript } from './scripts.js';
+import type { Values } from './values.js';
+import type { Wakeups } from './wakeups.js';
+
+/** What the engine's own modules share. */
+export interface Core {
+  settings: Config['jobs'];
+  log: Logger;
+  redis: Redis;
+  key: KeyName;
+  /** Waits through a Redis outage: for workers, which have nobody to tell. */
+  script: RunScript;
+  /** Fails with a 503 during an outage: for requests, which must not take effect long after their caller left. */
+  scriptNow: RunScript;
+  values: Values;
+  wakeups: Wakeups;
+  kinds: Map<string, Kind>;
+}

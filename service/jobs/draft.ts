@@ -1,0 +1,85 @@
+import { OffstageError, parse } from '../base/errors.js';
+import { sha256 } from '../base/ids.js';
+import type { Write } from '../base/redis.js';
+import type { Core } from './core.js';
+import type { JobRequest } from './job.js';
+import type { Accepted, JobInfo } from './kind.js';
+
+export const FORMAT = 1;
+export const MAX_DEPTH = 8;
+
+/** A job that is checked and ready to be written. */
+export interface Draft {
+  id: string;
+  fields: Record<string, string | number | undefined>;
+  writes: string[][];
+}
+
+export interface Placement extends Omit<JobInfo, 'holder'> {
+  priority: number;
+  parent?: string;
+  cannotAsk?: boolean;
+}
+
+/** Lua's JSON reader would round large numbers, and refuses half of a surrogate pair. */
+export function encodeWrites(writes: Write[] = []): string[][] {
+  return writes.map((write) => write.map((part) => String(part).toWellFormed()));
+}
+
+/** `at` is where the request sits in the body, so that errors can name the field. */
+export async function draftJob(
+  core: Core,
+  request: JobRequest,
+  placement: Placement,
+  at = '',
+): Promise<Draft> {
+  const kind = core.kinds.get(request.kind);
+  if (!kind) {
+    throw new OffstageError(
+      'unknown_kind',
+      `${at}kind: no job kind is named ${JSON.stringify(request.kind)}.`,
+      {
+        param: `${at}kind`,
+        hint: `Use one of: ${[...core.kinds.keys()].sort().join(', ')}.`,
+      },
+    );
+  }
+  const { id, rootId, depth, caller, priority } = placement;
+  const input = parse(kind.input, request.input, `${at}input`);
+  const accepted: Accepted<unknown> = (await kind.accept?.(input, {
+    id,
+    rootId,
+    depth,
+    caller,
+    holder: core.key('job', id),
+  })) ?? { input };
+  const timeoutSeconds =
+    request.timeout_seconds ??
+    accepted.timeoutSeconds ??
+    kind.timeoutSeconds ??
+    core.settings.timeout_seconds;
+  return {
+    id,
+    writes: encodeWrites(accepted.writes),
+    fields: {
+      format: FORMAT,
+      kind: kind.name,
+      queue: kind.queue,
+      caller,
+      root: rootId,
+      parent: placement.parent,
+      depth,
+      priority,
+      // Within a priority the deepest job goes first, so started work finishes before more parents pile up.
+      rank: priority * (MAX_DEPTH + 1) - depth,
+      order_key: accepted.orderKey === undefined ? undefined : sha256(accepted.orderKey).slice(0, 32),
+      cannot_ask: placement.cannotAsk ? 1 : undefined,
+      input: await core.values.pack(rootId, accepted.input),
+      metadata: request.metadata && (await core.values.pack(rootId, request.metadata)),
+      timeout_ms: Math.ceil(timeoutSeconds * 1000),
+      expires_ms: request.expires_at && Math.ceil(request.expires_at * 1000),
+      callback_url: request.callback_url?.toWellFormed(),
+      callback_secret: request.callback_secret?.toWellFormed(),
+    },
+  };
+}

@@ -1,0 +1,24 @@
+-- Deletes a finished root job with its descendants, its batches and their idempotency keys.
+-- args: id
+local function delete(key, ...)
+  local idempotency_key = redis.call('HGET', key, 'idempotency_key')
+  if idempotency_key then redis.call('DEL', idempotency_key) end
+  redis.call('UNLINK', key, ...)
+end
+
+local function delete_tree(id)
+  local key = job_key(id)
+  for _, child in ipairs(redis.call('LRANGE', key .. ':children', 0, -1)) do delete_tree(child) end
+  delete(key, key .. ':children', key .. ':journal', key .. ':events', key .. ':answered')
+end
+
+local job = load_job(args.id)
+if job then
+  for _, index in ipairs({ 'jobs', 'jobs:kind:' .. job.kind, 'jobs:finished' }) do
+    redis.call('ZREM', prefix .. index, job.id)
+  end
+  for _, index in ipairs(status_indexes(job)) do redis.call('ZREM', index, job.id) end
+  for batch in batches_of(job) do delete(batch_key(batch)) end
+  delete_tree(job.id)
+end
+return reply({})

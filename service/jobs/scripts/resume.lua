@@ -1,0 +1,24 @@
+-- Journals the responses to a parked job's requests, and queues it again with its parked descendants.
+-- args: id, generation, answers [{job, key, entry}], fingerprints {request id: hash}, descendants
+local root = load_job(args.id)
+if not root or root.status ~= 'requires_action' or root.generation ~= args.generation then
+  return reply({ stale = true })
+end
+
+for _, answer in ipairs(args.answers) do
+  redis.call('HSET', job_key(answer.job) .. ':journal', answer.key, answer.entry)
+end
+for id, fingerprint in pairs(args.fingerprints) do redis.call('HSET', root.key .. ':answered', id, fingerprint) end
+
+table.insert(args.descendants, args.id)
+for _, id in ipairs(args.descendants) do
+  local job = load_job(id)
+  if job.status == 'requires_action' then
+    redis.call('HDEL', job.key, 'parked')
+    set_status(job, 'queued')
+    update_batches(job)
+    update_followers(job)
+    dispatch(job)
+  end
+end
+return reply({})

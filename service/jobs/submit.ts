@@ -1,0 +1,128 @@
+import { notFound, OffstageError } from '../base/errors.js';
+import { newId, sha256 } from '../base/ids.js';
+import { checkCallback } from './callback-request.js';
+import type { BatchRequest, Submission } from './client.js';
+import type { Core } from './core.js';
+import { draftJob, FORMAT, type Draft } from './draft.js';
+import { fingerprint } from './fingerprint.js';
+import type { JobRequest } from './job.js';
+
+const DEFAULT_PRIORITY = 5;
+const BATCH_PRIORITY = 7;
+/** The rest of Redis's memory is kept for finishing the jobs that were accepted. */
+export const MEMORY_SHARE = 0.8;
+
+export function redisFull(): OffstageError {
+  return new OffstageError(
+    'redis_full',
+    `Redis is past ${MEMORY_SHARE * 100}% of its maxmemory, so no new job is accepted.`,
+    {
+      status: 503,
+      hint: 'Raise maxmemory or lower jobs.retention_days, then send the job again.',
+    },
+  );
+}
+
+function idempotencyConflict(): OffstageError {
+  return new OffstageError(
+    'idempotency_conflict',
+    'This Idempotency-Key was already used with a different body.',
+    {
+      status: 409,
+      hint: 'Send the same body to get the same job, or use a new key.',
+    },
+  );
+}
+
+function draftRoot(
+  core: Core,
+  request: JobRequest,
+  caller: string,
+  priority: number,
+  at = '',
+): Promise<Draft> {
+  checkCallback(request, at);
+  if (request.expires_at !== undefined && request.expires_at * 1000 <= Date.now()) {
+    throw new OffstageError('invalid_request', `${at}expires_at: ${request.expires_at} is in the past.`, {
+      param: `${at}expires_at`,
+      hint: 'Give a time in Unix seconds, not a duration.',
+    });
+  }
+  const id = newId('job');
+  return draftJob(
+    core,
+    request,
+    { id, rootId: id, depth: 0, caller, priority: request.priority ?? priority },
+    at,
+  );
+}
+
+interface Plan {
+  id: string;
+  batch?: { fields: Draft['fields']; members: string[]; watched: string[] };
+}
+
+/** `plan` adds each job that it drafts to `drafts`, so that a refusal can take back their stored inputs. */
+async function submit(
+  core: Core,
+  body: object,
+  { idempotencyKey }: Submission,
+  plan: (drafts: Draft[]) => Promise<Plan>,
+): Promise<string> {
+  const idempotency =
+    idempotencyKey === undefined
+      ? undefined
+      : { key: core.key('idempotency', sha256(idempotencyKey)), fingerprint: fingerprint(body) };
+  if (idempotency) {
+    // A repeat gets its job even if, say, the file that it names has since been deleted.
+    const earlier = await core.redis.hgetall(idempotency.key);
+    if (earlier.id !== undefined && earlier.fingerprint !== idempotency.fingerprint)
+      throw idempotencyConflict();
+    if (earlier.id !== undefined) return earlier.id;
+  }
+
+  const drafts: Draft[] = [];
+  const discard = (): Promise<unknown> => Promise.all(drafts.map((draft) => core.values.removeAll(draft.id)));
+  const planned = await plan(drafts).catch(async (error: unknown) => {
+    await discard();
+    throw error;
+  });
+  const args = { ...planned, drafts, idempotency, memory_share: MEMORY_SHARE };
+  const { id, refused } = await core.scriptNow<{ id: string; refused?: string }>('submit', args);
+  if (id === planned.id) return id;
+
+  await discard();
+  if (refused === 'memory') throw redisFull();
+  if (refused === 'idempotency') throw idempotencyConflict();
+  if (refused === 'missing') throw notFound('job', id, { param: 'jobs' });
+  return id;
+}
+
+export function submitJob(core: Core, request: JobRequest, submission: Submission): Promise<string> {
+  return submit(core, request, submission, async (drafts) => {
+    const draft = await draftRoot(core, request, submission.caller, DEFAULT_PRIORITY);
+    drafts.push(draft);
+    return { id: draft.id };
+  });
+}
+
+export function submitBatch(core: Core, request: BatchRequest, submission: Submission): Promise<string> {
+  return submit(core, request, submission, async (drafts) => {
+    checkCallback(request);
+    const ids: string[] = [];
+    const watched: string[] = [];
+    for (const [index, entry] of request.jobs.entries()) {
+      if ('id' in entry) {
+        watched.push(entry.id);
+        ids.push(entry.id);
+      } else {
+        const draft = await draftRoot(core, entry, submission.caller, BATCH_PRIORITY, `jobs[${index}].`);
+        drafts.push(draft);
+        ids.push(draft.id);
+      }
+    }
+    const { callback_url, callback_secret } = request;
+    const fields = { format: FORMAT, jobs: JSON.stringify(ids), callback_url, callback_secret };
+    return { id: newId('batch'), batch: { fields, members: [...new Set(ids)], watched } };
+  });
+}

@@ -1,0 +1,69 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { homedir, tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import which from 'which';
+
+/** The home folder that `offstage setup` filled. */
+export const realHome = process.env.OFFSTAGE_HOME || join(homedir(), '.offstage');
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** A real Redis on loopback. After `halt`, `start` brings it back on the same port with the same data. */
+export async function startRedis(options = []) {
+  const path = [process.env.PATH, join(realHome, 'tools', 'bin')].join(delimiter);
+  const program = ['redis-server', 'valkey-server']
+    .map((name) => which.sync(name, { path, nothrow: true }))
+    .find(Boolean);
+  if (!program) throw new Error('No Redis or Valkey was found. `npm test` installs one.');
+  const port = await freePort();
+  const dir = mkdtempSync(join(tmpdir(), 'offstage-redis-'));
+  const args = [
+    '--port',
+    String(port),
+    '--bind',
+    '127.0.0.1',
+    '--dir',
+    dir,
+    '--save',
+    '',
+    '--appendonly',
+    'yes',
+    ...options,
+  ];
+  let child;
+
+  async function start() {
+    child = spawn(program, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+    let output = '';
+    await new Promise((resolve, reject) => {
+      child.once('exit', () => reject(new Error(`Redis did not start:\n${output}`)));
+      child.stdout.on('data', (chunk) => /Ready to accept/.test((output += chunk)) && resolve());
+    });
+  }
+
+  async function halt() {
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+  }
+
+  await start();
+  return {
+    url: `redis://127.0.0.1:${port}`,
+    start,
+    halt,
+    async stop() {
+      await halt();
+      rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+}
