@@ -68,7 +68,8 @@ export function readDocument(text: string, { code, hint, fileName }: DocumentOpt
 
   const [error] = document.errors;
   if (error) {
-    const problem = error.code === 'MULTIPLE_DOCS' ? 'a second YAML document begins; keep one' : error.message;
+    const problem =
+      error.code === 'MULTIPLE_DOCS' ? 'a second YAML document begins; keep one' : error.message;
     throw new OffstageError(code, `${place(error.pos[0])}: ${problem}.`, { hint });
   }
   let value: unknown;
@@ -85,7 +86,10 @@ export function readDocument(text: string, { code, hint, fileName }: DocumentOpt
       .map(({ path, problem }) =>
         [place(offsetOf(document, path)), fieldName(path), `${problem}.`].filter(Boolean).join(': '),
       );
-    return new OffstageError(code, lines.join('\n'), { hint, param: fieldName(faults[0]?.path ?? []) || null });
+    return new OffstageError(code, lines.join('\n'), {
+      hint,
+      param: fieldName(faults[0]?.path ?? []) || null,
+    });
   }
 
   return {
@@ -93,7 +97,8 @@ export function readDocument(text: string, { code, hint, fileName }: DocumentOpt
     refuse,
     parse(schema) {
       const result = schema.safeParse(value, {
-        error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined),
+        error: (issue) =>
+          issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined,
       });
       if (result.success) return result.data;
       throw refuse(faultsOf(result.error));

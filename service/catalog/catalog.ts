@@ -57,16 +57,23 @@ export function createCatalog(
   async function get(name: string, param?: string): Promise<CatalogEntry> {
     const entry = await find(name);
     if (entry) return entry;
-    throw notFound('tool', name, { param, hint: 'GET /v1/tools lists them, and PUT /v1/tools/NAME adds one.' });
+    throw notFound('tool', name, {
+      param,
+      hint: 'GET /v1/tools lists them, and PUT /v1/tools/NAME adds one.',
+    });
   }
 
   function refusePlugin(name: string): void {
     if (!fromPlugins.has(name)) return;
-    throw new OffstageError('name_taken', `"${name}" is a built-in tool or a plugin, which the API cannot change.`, {
-      status: 409,
-      param: 'name',
-      hint: 'Save yours under another name. A plugin is changed in its file.',
-    });
+    throw new OffstageError(
+      'name_taken',
+      `"${name}" is a built-in tool or a plugin, which the API cannot change.`,
+      {
+        status: 409,
+        param: 'name',
+        hint: 'Save yours under another name. A plugin is changed in its file.',
+      },
+    );
   }
 
   return {

@@ -106,7 +106,11 @@ function unknownSecrets(handler: Handler | null, at: Path, { secrets }: Config):
 }
 
 /** Checks a function tool or a stage file, in JSON or YAML. `definition` is what was written, as JSON. */
-export function readDefinition(name: string, text: string, config: Config): { tool: Tool; definition: unknown } {
+export function readDefinition(
+  name: string,
+  text: string,
+  config: Config,
+): { tool: Tool; definition: unknown } {
   const limitKb = config.tools.max_definition_kb;
   if (Buffer.byteLength(text) > limitKb * 1024)
     throw new OffstageError('too_large', `The definition is larger than ${limitKb} KB.`, {

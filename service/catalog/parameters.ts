@@ -13,7 +13,10 @@ export const flag = z
   .transform((value) => value ?? false);
 
 /** YAML reads a bare `1` as a number, and as a key turns it back into text. */
-export const label = z.preprocess((value) => (typeof value === 'number' ? String(value) : value), z.string().min(1));
+export const label = z.preprocess(
+  (value) => (typeof value === 'number' ? String(value) : value),
+  z.string().min(1),
+);
 
 /** YORG's schemas give `items` as a list of the types that may occur, and write null for what is not set. */
 function fromYorgSchema(schema: Record<string, unknown>): JsonSchema {
@@ -64,19 +67,17 @@ const parameterList = z
       seen.add(name);
     }
   })
-  .transform(
-    (list): JsonSchema => ({
-      type: 'object',
-      properties: Object.fromEntries(
-        list.map(({ name, description, parameter_schema }) => [
-          name,
-          { ...parameter_schema, ...(description ? { description } : {}) },
-        ]),
-      ),
-      required: list.filter(({ required }) => required).map(({ name }) => name),
-      additionalProperties: false,
-    }),
-  );
+  .transform((list): JsonSchema => ({
+    type: 'object',
+    properties: Object.fromEntries(
+      list.map(({ name, description, parameter_schema }) => [
+        name,
+        { ...parameter_schema, ...(description ? { description } : {}) },
+      ]),
+    ),
+    required: list.filter(({ required }) => required).map(({ name }) => name),
+    additionalProperties: false,
+  }));
 
 const objectSchema = z
   .looseObject(

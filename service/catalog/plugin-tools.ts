@@ -33,7 +33,10 @@ function functionTool(plugin: ToolPlugin): FunctionTool {
 }
 
 function statefulTool(plugin: StatefulToolPlugin): StatefulTool {
-  const edge = (to: string): [string, JsonSchema] => [to, closed(objectSchema(own(plugin.stages, to)?.parameters))];
+  const edge = (to: string): [string, JsonSchema] => [
+    to,
+    closed(objectSchema(own(plugin.stages, to)?.parameters)),
+  ];
   const stages = Object.entries(plugin.stages).map(([name, stage]): [string, Stage] => [
     name,
     {
@@ -73,10 +76,14 @@ export function pluginTools(plugins: Plugins): Map<string, PluginTool> {
       if (found.has(code.name)) throw new Error('A built-in tool or another plugin has that name.');
       found.set(code.name, { code, tool: code.type === 'tool' ? functionTool(code) : statefulTool(code) });
     } catch (cause) {
-      throw new OffstageError('invalid_plugin', `The tool "${code.name}" cannot be used. ${messageOf(cause)}`, {
-        hint: 'Correct its file in the `plugins` folder, and start again.',
-        cause,
-      });
+      throw new OffstageError(
+        'invalid_plugin',
+        `The tool "${code.name}" cannot be used. ${messageOf(cause)}`,
+        {
+          hint: 'Correct its file in the `plugins` folder, and start again.',
+          cause,
+        },
+      );
     }
   }
   return found;

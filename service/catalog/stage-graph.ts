@@ -15,7 +15,8 @@ export function checkStageGraph({ start_stage, finish_stage, stages }: StatefulT
   const known = quoted([...forward.keys()].slice(0, 20));
   const faults: Fault[] = [];
   const mustExist = (name: string, ...path: string[]): void => {
-    if (!forward.has(name)) faults.push({ path, problem: `unknown stage "${name}". The stages are ${known}` });
+    if (!forward.has(name))
+      faults.push({ path, problem: `unknown stage "${name}". The stages are ${known}` });
   };
 
   mustExist(start_stage, 'start_stage');

@@ -25,15 +25,22 @@ async function readBody(response: Response, maxBytes: number): Promise<Buffer> {
 function hintFor(status: number): string | undefined {
   if (status >= 300 && status < 400) return 'Redirects are not followed. Give the final URL.';
   if (status === 401 || status === 403) return "Check the handler's headers.";
-  if (status === 404) return 'Check the URL and the method. An n8n webhook answers only while its workflow is published.';
+  if (status === 404)
+    return 'Check the URL and the method. An n8n webhook answers only while its workflow is published.';
   return undefined;
 }
 
-export async function failureOf(subject: string, response: Response, secrets: SecretKeeper): Promise<OffstageError> {
+export async function failureOf(
+  subject: string,
+  response: Response,
+  secrets: SecretKeeper,
+): Promise<OffstageError> {
   // Masked before it is cut, or half a secret could remain.
   const body = secrets.mask((await readBody(response, ERROR_BYTES_READ)).toString()).trim();
   const detail = body === '' ? '.' : `: ${body.slice(0, ERROR_CHARS_SHOWN)}`;
-  return toolError(`${subject} answered with HTTP ${response.status}${detail}`, { hint: hintFor(response.status) });
+  return toolError(`${subject} answered with HTTP ${response.status}${detail}`, {
+    hint: hintFor(response.status),
+  });
 }
 
 function attachmentOf(response: Response): { name?: string } | undefined {

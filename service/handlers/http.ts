@@ -16,14 +16,23 @@ function causesOf(error: unknown): Record<string, unknown>[] {
   return isRecord(error) ? [error, ...causesOf(error.cause)] : [];
 }
 
-function send(platform: Platform, ctx: Context, handler: HttpHandler, call: Invocation, secrets: SecretKeeper): Promise<Response> {
+function send(
+  platform: Platform,
+  ctx: Context,
+  handler: HttpHandler,
+  call: Invocation,
+  secrets: SecretKeeper,
+): Promise<Response> {
   const { stage } = call;
-  const payload = stage ? { stage: stage.name, arguments: call.arguments, state: stage.state } : call.arguments;
+  const payload = stage
+    ? { stage: stage.name, arguments: call.arguments, state: stage.state }
+    : call.arguments;
   const hasBody = handler.method !== 'GET';
   const url = new URL(handler.url);
   const fixed = new Set(url.searchParams.keys());
   for (const [name, value] of hasBody ? [] : Object.entries(payload))
-    if (!fixed.has(name)) url.searchParams.set(name, typeof value === 'string' ? value : JSON.stringify(value));
+    if (!fixed.has(name))
+      url.searchParams.set(name, typeof value === 'string' ? value : JSON.stringify(value));
 
   const own = Object.entries(fillSecrets(handler.headers, secrets.secret));
   const headers = {
@@ -45,7 +54,11 @@ function send(platform: Platform, ctx: Context, handler: HttpHandler, call: Invo
 function stageOutcome(call: Invocation, outcome: Outcome): Outcome {
   const answer = outcome.result;
   const fields = isRecord(answer) ? Object.keys(answer) : [];
-  if (!isRecord(answer) || fields.length === 0 || fields.some((name) => name !== 'content' && name !== 'state'))
+  if (
+    !isRecord(answer) ||
+    fields.length === 0 ||
+    fields.some((name) => name !== 'content' && name !== 'state')
+  )
     return outcome;
   const { content = null, state } = answer;
   if (state == null) return { ...outcome, result: content };
@@ -55,7 +68,12 @@ function stageOutcome(call: Invocation, outcome: Outcome): Outcome {
   });
 }
 
-export function runHttp(platform: Platform, ctx: Context, handler: HttpHandler, call: Invocation): Promise<Outcome> {
+export function runHttp(
+  platform: Platform,
+  ctx: Context,
+  handler: HttpHandler,
+  call: Invocation,
+): Promise<Outcome> {
   const subject = subjectOf(call);
   const secrets = keepSecrets(platform.config);
 
@@ -71,7 +89,8 @@ export function runHttp(platform: Platform, ctx: Context, handler: HttpHandler, 
       const causes = causesOf(error);
       const reason = secrets.mask(messageOf(causes.at(-1) ?? error));
       if (causes.some(({ code }) => DROPPED.includes(String(code)))) throw cutOff(subject, reason);
-      if (error instanceof OffstageError && error.code !== 'connection_failed') throw secrets.maskError(error);
+      if (error instanceof OffstageError && error.code !== 'connection_failed')
+        throw secrets.maskError(error);
       if (response) throw cutOff(subject, reason);
       throw toolError(`${subject} could not reach ${new URL(handler.url).host}: ${reason}`, {
         hint: "Check the handler's URL, and that the workers can reach it.",

@@ -24,7 +24,7 @@ export interface Outcome {
 }
 
 /** How messages name what ran. */
-export function subjectOf({ tool, stage }: Pick<Invocation, 'tool' | 'stage'>): string {
+export function subjectOf({ tool, stage }: { tool: string; stage?: { name: string } }): string {
   return stage ? `Stage "${stage.name}" of "${tool}"` : `Tool "${tool}"`;
 }
 
@@ -33,8 +33,12 @@ export function toolError(message: string, options: ErrorOptions = {}): Offstage
 }
 
 export function cutOff(subject: string, reason: string): OffstageError {
-  return new OffstageError('outcome_unknown', `${subject} was cut off (${reason}). It may or may not have run.`, {
-    status: 502,
-    hint: 'Check whether it took effect before you call it again.',
-  });
+  return new OffstageError(
+    'outcome_unknown',
+    `${subject} was cut off (${reason}). It may or may not have run.`,
+    {
+      status: 502,
+      hint: 'Check whether it took effect before you call it again.',
+    },
+  );
 }

@@ -26,7 +26,9 @@ export async function runHandler(
   for (let attempt = 1; ; attempt++) {
     const keyed = { ...call, key: `${call.key}/${attempt}` };
     try {
-      return await (handler.type === 'http' ? runHttp(platform, ctx, handler, keyed) : runPython(ctx, handler, keyed));
+      return await (handler.type === 'http'
+        ? runHttp(platform, ctx, handler, keyed)
+        : runPython(ctx, handler, keyed));
     } catch (error) {
       const wasCutOff = error instanceof OffstageError && error.code === 'outcome_unknown';
       if (!wasCutOff || !call.idempotent || attempt >= platform.config.tools.attempts) throw error;

@@ -28,7 +28,8 @@ export function keepSecrets(config: Config): SecretKeeper {
       return value;
     },
     mask<Value>(value: Value) {
-      const replacer = (_: string, part: unknown): unknown => (typeof part === 'string' ? maskText(part) : part);
+      const replacer = (_: string, part: unknown): unknown =>
+        typeof part === 'string' ? maskText(part) : part;
       // Inside a list, undefined becomes null.
       return (JSON.parse(JSON.stringify([value], given.size > 0 ? replacer : undefined)) as [Value])[0];
     },

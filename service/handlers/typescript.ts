@@ -11,7 +11,12 @@ export interface HandlerCode {
   handler?(args: Arguments, ctx: ToolContext | StageContext<Arguments>): unknown;
 }
 
-export function runTypeScript(platform: Platform, ctx: Context, code: HandlerCode, call: Invocation): Promise<Outcome> {
+export function runTypeScript(
+  platform: Platform,
+  ctx: Context,
+  code: HandlerCode,
+  call: Invocation,
+): Promise<Outcome> {
   const secrets = keepSecrets(platform.config);
   const attached = new Map<string, ToolFile>();
 
@@ -62,8 +67,12 @@ export function runTypeScript(platform: Platform, ctx: Context, code: HandlerCod
       model: call.model,
       step,
       call: (key, kind, input, options) =>
-        ctx.call(`${call.key}/${key}`, kind, input, { ...options, ...(!call.idempotent && { canAsk: false }) }),
-      progress: (message, progress) => ctx.emit({ type: 'progress', message: secrets.mask(message), progress }),
+        ctx.call(`${call.key}/${key}`, kind, input, {
+          ...options,
+          ...(!call.idempotent && { canAsk: false }),
+        }),
+      progress: (message, progress) =>
+        ctx.emit({ type: 'progress', message: secrets.mask(message), progress }),
       secret: secrets.secret,
       readFile: async (fileId) => buffer(await platform.files.open(fileId)),
       async saveFile(file) {

@@ -1,15 +1,18 @@
 import { z } from 'zod';
 import { fileInput, fileOutput } from '../files/store.js';
+import { handlerUsage } from '../handlers/usage.js';
+import { sessionFields } from '../sessions/session.js';
+
+const MAX_TEXT_CHARS = 100_000;
 
 const object = z.record(z.string(), z.unknown());
 
 export const toolStepInput = z.strictObject({
   tool: z.string().min(1),
-  session: z.string().min(1).optional().describe('A key of your choice, or an id from an earlier step.'),
+  ...sessionFields,
   goto: z.string().min(1).optional().describe('Left out, the step starts the tool or shows where it stands.'),
   arguments: object.optional(),
-  text: z.string().optional().describe('The arguments as `name=value` text, or as a sentence for a model.'),
-  expected_version: z.number().int().min(0).optional(),
+  text: z.string().max(MAX_TEXT_CHARS).optional().describe('The arguments as `name=value` text, or as a sentence for a model.'),
   conversation: z
     .array(z.strictObject({ role: z.string(), content: z.string() }))
     .optional()
@@ -21,6 +24,7 @@ export const toolStepInput = z.strictObject({
     .describe('For sentences, the `need_llm` flags and handlers that call a model.'),
 });
 export type ToolStepInput = z.input<typeof toolStepInput>;
+export type StepRequest = z.output<typeof toolStepInput>;
 
 export const toolStepOutput = z.object({
   session: z.string(),
@@ -32,5 +36,8 @@ export const toolStepOutput = z.object({
   next: z.record(z.string(), object).describe('Each legal move, with the JSON Schema of its arguments.'),
   version: z.number(),
   files: z.array(fileOutput),
+  truncated: z.boolean().describe('`content` is an excerpt, and the last of `files` holds all of it.'),
+  warning: z.string().nullable().describe('Why a step that stands has no `text`.'),
+  usage: handlerUsage,
 });
 export type ToolStepOutput = z.output<typeof toolStepOutput>;

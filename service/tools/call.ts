@@ -6,6 +6,7 @@ import { holdInputFiles } from '../handlers/input-files.js';
 import { subjectOf, toolError, type Outcome } from '../handlers/invocation.js';
 import { fitResult } from '../handlers/large-result.js';
 import { runHandler } from '../handlers/run.js';
+import { meterUsage } from '../handlers/usage.js';
 import type { Platform } from '../jobs/capability.js';
 import { defineKind, type Context, type Kind } from '../jobs/kind.js';
 import { toolCallInput, toolCallOutput } from './contract.js';
@@ -50,12 +51,18 @@ export function toolCallKind(platform: Platform, catalog: Catalog, mcp: McpServe
         : await catalog.use(input.tool, 'function');
       return { input, writes, timeoutSeconds: timeout_seconds ?? undefined };
     },
-    async run(input, ctx) {
+    async run(input, unmetered) {
+      const { ctx, usage } = meterUsage(unmetered);
       const outcome = isMcp(input.tool)
         ? await callMcpTool(platform, mcp, ctx, { ...input, key: KEY })
         : await callRegistered(input, ctx);
-      const { result, truncated, files } = await fitResult(platform, ctx, { key: KEY, tool: input.tool }, outcome);
-      return { result, truncated, files };
+      const { result, truncated, files } = await fitResult(
+        platform,
+        ctx,
+        { key: KEY, tool: input.tool },
+        outcome,
+      );
+      return { result, truncated, files, usage: usage() };
     },
   });
 }

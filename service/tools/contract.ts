@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { JsonSchema } from '../base/json-schema.js';
 import { fileInput, fileOutput } from '../files/store.js';
+import { handlerUsage } from '../handlers/usage.js';
 
 export const toolCallInput = z.strictObject({
   tool: z.string().min(1).describe('A registered tool, or `SERVER/TOOL` for a tool of an MCP server.'),
@@ -14,6 +15,7 @@ export const toolCallOutput = z.object({
   result: z.unknown(),
   truncated: z.boolean().describe('`result` is an excerpt, and the last of `files` holds all of it.'),
   files: z.array(fileOutput),
+  usage: handlerUsage,
 });
 export type ToolCallOutput = z.output<typeof toolCallOutput>;
 

@@ -25,7 +25,10 @@ async function readContent(
 
   async function save(base64: string, mimeType = 'application/octet-stream'): Promise<void> {
     const name = `${tool.replace(/[^\w-]/g, '_')}-${files.length + 1}.${extension(mimeType) || 'bin'}`;
-    const file = await store.createOutput({ name, mimeType, content: Buffer.from(base64, 'base64') }, ctx.job.holder);
+    const file = await store.createOutput(
+      { name, mimeType, content: Buffer.from(base64, 'base64') },
+      ctx.job.holder,
+    );
     files.push(file);
     texts.push(`[File ${name} (${file.file_id})]`);
   }
@@ -71,7 +74,11 @@ export function callMcpTool(
           signal: ctx.signal,
           timeout: NO_TIMEOUT_MS,
           onprogress: ({ message = name, progress, total }) =>
-            ctx.emit({ type: 'progress', message: secrets.mask(message), progress: total ? progress / total : undefined }),
+            ctx.emit({
+              type: 'progress',
+              message: secrets.mask(message),
+              progress: total ? progress / total : undefined,
+            }),
         },
       );
     } catch (error) {
@@ -82,7 +89,8 @@ export function callMcpTool(
     }
 
     const { text, files } = await readContent(platform, ctx, name, answer.content);
-    if (answer.isError) throw toolError(`${subject} failed: ${secrets.mask(text).slice(0, ERROR_CHARS_SHOWN)}`);
+    if (answer.isError)
+      throw toolError(`${subject} failed: ${secrets.mask(text).slice(0, ERROR_CHARS_SHOWN)}`);
     return { result: secrets.mask(answer.structuredContent ?? text), files };
   }
 

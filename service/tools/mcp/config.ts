@@ -14,7 +14,9 @@ const text = z.union([z.string(), z.number(), z.boolean()], { error: 'must be te
 const strings = z.record(z.string(), text).default({});
 
 /** Each MCP client spells these its own way, and people copy entries between them. */
-const transportName = z.string().regex(/^(stdio|sse|http|streamable[-_]?http)$/i, 'must be stdio, http or sse');
+const transportName = z
+  .string()
+  .regex(/^(stdio|sse|http|streamable[-_]?http)$/i, 'must be stdio, http or sse');
 
 /** Fields that only other clients know are left alone. */
 const entry = z
@@ -27,14 +29,18 @@ const entry = z
     headers: strings,
     type: transportName.optional(),
     transport: z
-      .preprocess((value) => (typeof value === 'string' ? { type: value } : value), z.object({ type: transportName }))
+      .preprocess(
+        (value) => (typeof value === 'string' ? { type: value } : value),
+        z.object({ type: transportName }),
+      )
       .optional(),
     timeout_seconds: z.number().positive().max(86_400).nullable().default(null),
     disabled: z.boolean().default(false),
     enabled: z.boolean().default(true),
   })
   .refine(
-    ({ command, url, disabled, enabled }) => disabled || !enabled || (command === undefined) !== (url === undefined),
+    ({ command, url, disabled, enabled }) =>
+      disabled || !enabled || (command === undefined) !== (url === undefined),
     'must have either `command` or `url`',
   );
 
@@ -53,7 +59,8 @@ export function readMcpServers(home: string): McpServer[] {
   return Object.entries(mcpServers).flatMap(([name, server]): McpServer[] => {
     const { command, args, env, cwd, url = '', headers, timeout_seconds } = server;
     if (server.disabled || !server.enabled) return [];
-    if (command !== undefined) return [{ name, timeout_seconds, transport: 'stdio', command, args, env, cwd }];
+    if (command !== undefined)
+      return [{ name, timeout_seconds, transport: 'stdio', command, args, env, cwd }];
     const type = server.transport?.type ?? server.type;
     const sse = type === undefined ? /\/sse\/?$/.test(new URL(url).pathname) : type.toLowerCase() === 'sse';
     return [{ name, timeout_seconds, transport: sse ? 'sse' : 'http', url, headers }];

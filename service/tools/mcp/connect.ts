@@ -37,14 +37,19 @@ async function transportFor(
     return transport;
   }
   const { SSEClientTransport, StreamableHTTPClientTransport } = await import('@modelcontextprotocol/client');
-  const fetch: FetchLike = (url, init) => guard.fetch('caller', url, init as RequestInit) as Promise<Response>;
+  const fetch: FetchLike = (url, init) =>
+    guard.fetch('caller', url, init as RequestInit) as Promise<Response>;
   const options = { fetch, requestInit: { headers: fillSecrets(server.headers, secrets.secret) } };
   const Remote = server.transport === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
   return new Remote(new URL(server.url), options);
 }
 
 /** Starts or dials a server. Throws `tool_error`, with what the server last printed. */
-export async function connect(platform: Platform, server: McpServer, stopping: AbortSignal): Promise<Connection> {
+export async function connect(
+  platform: Platform,
+  server: McpServer,
+  stopping: AbortSignal,
+): Promise<Connection> {
   const { Client } = await import('@modelcontextprotocol/client');
   const secrets = keepSecrets(platform.config);
   const client = new Client(

@@ -88,14 +88,18 @@ export function createMcpServers(platform: Platform): McpServers {
             await client.close();
           }
           if (busy || !mayReconnect)
-            throw toolError(secrets.mask(`The MCP server "${server.name}" did not list its tools: ${messageOf(error)}`));
+            throw toolError(
+              secrets.mask(`The MCP server "${server.name}" did not list its tools: ${messageOf(error)}`),
+            );
         }
       }
     },
 
     async close() {
       stopping.abort();
-      await Promise.allSettled([...connections.values()].map(async (pending) => (await pending).client.close()));
+      await Promise.allSettled(
+        [...connections.values()].map(async (pending) => (await pending).client.close()),
+      );
     },
   };
 }

@@ -1,0 +1,44 @@
+import type { Arguments } from '../base/define-tool.js';
+import type { JsonSchema } from '../base/json-schema.js';
+import { isRecord, propertiesOf, requiredOf } from '../catalog/parameters.js';
+import type { Context } from '../jobs/kind.js';
+import type { SessionStore } from '../sessions/store.js';
+import type { StatefulTool } from '../catalog/tool.js';
+import type { StepRequest } from './contract.js';
+import { readArguments } from './free-text.js';
+import { findArguments, type Message } from './model-help.js';
+import { stageOf, type Progress, type StageSession } from './position.js';
+
+/** Outside a thread, the conversation is the text that this session was sent since it last began. */
+async function earlierTexts(store: SessionStore<StatefulTool, Progress>, { name, id }: StageSession): Promise<Message[]> {
+  const inputs = (await store.history(name, id)).map(({ input }) => input).filter(isRecord);
+  const begun = Math.max(0, inputs.findLastIndex(({ reset }) => reset === true));
+  return inputs.slice(begun).flatMap(({ text }) => (typeof text === 'string' ? [{ role: 'user', content: text }] : []));
+}
+
+/** Typed arguments win over those in the text, and both over a model's. The caller checks the result. */
+export async function gatherArguments(
+  store: SessionStore<StatefulTool, Progress>,
+  ctx: Context,
+  session: StageSession,
+  move: { goto: string; edge: JsonSchema; request: StepRequest },
+): Promise<Arguments> {
+  const { goto, edge, request } = move;
+  const { text, model } = request;
+  const read = readArguments(text ?? '', edge);
+  const known = { ...read, ...request.arguments };
+  const isMissing = (name: string): boolean => !Object.hasOwn(known, name);
+  const names = Object.keys(propertiesOf(edge)).filter(isMissing);
+
+  const lacking = requiredOf(edge).some(isMissing) || Object.keys(known).length === 0;
+  const fills = lacking && stageOf(session.definition, session.state.stage).need_llm_generate_parameters;
+  if (names.length === 0 || (read !== undefined && !fills)) return known;
+
+  const subject = { tool: session.definition, stage: goto, model };
+  if (!fills) return { ...(await findArguments(ctx, subject, { edge, names }, { text })), ...known };
+  const conversation =
+    request.conversation ??
+    (request.reset ? [] : await ctx.step('conversation', () => earlierTexts(store, session), { repeatable: true }));
+  const material = { text, state: session.state.values, conversation };
+  return { ...(await findArguments(ctx, subject, { edge, names }, material)), ...known };
+}
