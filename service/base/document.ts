@@ -1,4 +1,4 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import type { z } from 'zod';
 import { messageOf, OffstageError } from './errors.js';
 
@@ -23,6 +23,10 @@ export interface DocumentOptions {
   hint: string;
   /** Starts every message. */
   fileName?: string;
+  /** Fields whose values are text as written, though they may look like numbers: `007`, `1.10`. */
+  textFields?: string[];
+  /** The default keeps a few lines of aliases from growing into gigabytes. -1 lifts it, for a local file. */
+  maxAliasCount?: number;
 }
 
 const MAX_FAULTS = 8;
@@ -59,7 +63,8 @@ function faultsOf({ issues }: z.ZodError): Fault[] {
 }
 
 /** Tags that YAML does not define, such as Python's, are read as plain maps, lists and text. */
-export function readDocument(text: string, { code, hint, fileName }: DocumentOptions): SourceDocument {
+export function readDocument(text: string, options: DocumentOptions): SourceDocument {
+const { code, hint, fileName, textFields, maxAliasCount = 100 } = options;
   const lineCounter = new LineCounter();
   // A pretty error would quote the text, which may hold secrets.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
@@ -72,10 +77,17 @@ export function readDocument(text: string, { code, hint, fileName }: DocumentOpt
       error.code === 'MULTIPLE_DOCS' ? 'a second YAML document begins; keep one' : error.message;
     throw new OffstageError(code, `${place(error.pos[0])}: ${problem}.`, { hint });
   }
+  if (textFields)
+    visit(document, {
+      Pair(_, { key, value }) {
+        const isText = isScalar(key) && textFields.includes(String(key.value));
+        if (isText && isScalar(value) && value.value !== null) value.value = value.source ?? value.value;
+      },
+    });
   let value: unknown;
   try {
     // Going through JSON refuses an alias that holds itself.
-    value = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 1000 }) ?? null));
+    value = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount }) ?? null));
   } catch (cause) {
     throw new OffstageError(code, `${place(0)}: ${messageOf(cause).split('\n')[0]}.`, { hint, cause });
   }

@@ -1,7 +1,17 @@
 import { OffstageError } from '../base/errors.js';
 
 /** These mean something else as the `type` of an assistant's tool. */
-const RESERVED = ['function', 'app', 'mcp', 'code_interpreter', 'file_search', 'python_blocks', 'subtask', 'survey', 'assistant'];
+const RESERVED = [
+  'function',
+  'app',
+  'mcp',
+  'code_interpreter',
+  'file_search',
+  'python_blocks',
+  'subtask',
+  'survey',
+  'assistant',
+];
 
 /** Models are shown the name as it is, so it must be one that every provider accepts. */
 export function checkToolName(name: string): void {

@@ -12,7 +12,11 @@ export const toolStepInput = z.strictObject({
   ...sessionFields,
   goto: z.string().min(1).optional().describe('Left out, the step starts the tool or shows where it stands.'),
   arguments: object.optional(),
-  text: z.string().max(MAX_TEXT_CHARS).optional().describe('The arguments as `name=value` text, or as a sentence for a model.'),
+  text: z
+    .string()
+    .max(MAX_TEXT_CHARS)
+    .optional()
+    .describe('The arguments as `name=value` text, or as a sentence for a model.'),
   conversation: z
     .array(z.strictObject({ role: z.string(), content: z.string() }))
     .optional()

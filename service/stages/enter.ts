@@ -26,7 +26,13 @@ export interface Entry {
   shown: Pick<ToolStepOutput, 'content' | 'text' | 'files' | 'truncated' | 'warning'>;
 }
 
-export const NOTHING_SHOWN: Entry['shown'] = { content: null, text: null, files: [], truncated: false, warning: null };
+export const NOTHING_SHOWN: Entry['shown'] = {
+  content: null,
+  text: null,
+  files: [],
+  truncated: false,
+  warning: null,
+};
 
 /** Makes the move `goto`, or without one enters the start stage. It stores nothing, so a failure changes nothing. */
 export async function enter(
@@ -46,7 +52,12 @@ export async function enter(
   if (goto !== undefined) {
     const edge = edgeTo(from, goto);
     const given = await gatherArguments(store, ctx, from, { goto, edge, request });
-    args = await prepareArguments(subjectOf({ tool: tool.name, stage: { name } }), edge, given, code?.parameters);
+    args = await prepareArguments(
+      subjectOf({ tool: tool.name, stage: { name } }),
+      edge,
+      given,
+      code?.parameters,
+    );
   }
   const merged = { ...from.state.values, ...args };
   store.checkSize(merged);
@@ -62,13 +73,22 @@ export async function enter(
     idempotent: stage.idempotent,
     stage: { name, session: from.id, state: merged },
   };
-  const outcome = stage.handler ? await runHandler(platform, ctx, stage.handler, call, code) : { result: null, files: [] };
-  const { result: content, state: values = merged, files, truncated } = await fitResult(platform, ctx, call, outcome);
+  const outcome = stage.handler
+    ? await runHandler(platform, ctx, stage.handler, call, code)
+    : { result: null, files: [] };
+  const {
+    result: content,
+    state: values = merged,
+    files,
+    truncated,
+  } = await fitResult(platform, ctx, call, outcome);
 
   // A start that a move follows in the same job is never shown.
   const wantsProse = stage.need_llm_generate_response && goto === request.goto;
   const facts = { user_said: request.text, arguments: args, result: content };
-  const prose = wantsProse && (await putIntoProse(ctx, `${key}/prose`, { tool, stage: name, model: request.model }, facts));
+  const prose =
+    wantsProse &&
+    (await putIntoProse(ctx, `${key}/prose`, { tool, stage: name, model: request.model }, facts));
   return {
     session: { ...from, state: { stage: name, values } },
     arguments: args,

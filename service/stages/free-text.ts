@@ -14,7 +14,10 @@ function typesOf(schema: JsonSchema): unknown[] {
 }
 
 function isText(schema: JsonSchema): boolean {
-  return typesOf(schema).includes('string') || (Array.isArray(schema.enum) && schema.enum.some((value) => typeof value === 'string'));
+  return (
+    typesOf(schema).includes('string') ||
+    (Array.isArray(schema.enum) && schema.enum.some((value) => typeof value === 'string'))
+  );
 }
 
 /** YAML's flow style reads JSON, Python's literals and bare words alike. Undefined if it cannot. */
@@ -97,7 +100,8 @@ function readPairs(text: string, properties: Record<string, JsonSchema>): Argume
     pairs.set(name, undefined);
     let end = pastCloser(text, start) ?? start;
     let following: string | undefined;
-    while (end < text.length && !(SEPARATOR.test(text.charAt(end - 1)) && (following = nameAt(end, inText)))) end++;
+    while (end < text.length && !(SEPARATOR.test(text.charAt(end - 1)) && (following = nameAt(end, inText))))
+      end++;
     const raw = text.slice(start, end);
     pairs.set(name, readValue(following === undefined && inText ? raw : trimValue(raw), schema));
     name = following;
@@ -122,7 +126,9 @@ export function readArguments(given: string, schema: JsonSchema): Arguments | un
   if (isRecord(object) && Object.keys(object).some((name) => own(properties, name))) return object;
 
   const [name, property] = only;
-  const isSentence = /\s|\p{Script=Han}|\p{Script=Hiragana}|\p{Script=Thai}/u.test(text) && pastCloser(text, 0) !== text.length;
+  const isSentence =
+    /\s|\p{Script=Han}|\p{Script=Hiragana}|\p{Script=Thai}/u.test(text) &&
+    pastCloser(text, 0) !== text.length;
   if (others.length > 0 || isSentence) return undefined;
   const bare = { [name]: readValue(text, property) };
   return validatorFor(schema)(bare) === undefined ? bare : undefined;

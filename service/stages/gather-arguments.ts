@@ -10,10 +10,18 @@ import { findArguments, type Message } from './model-help.js';
 import { stageOf, type Progress, type StageSession } from './position.js';
 
 /** Outside a thread, the conversation is the text that this session was sent since it last began. */
-async function earlierTexts(store: SessionStore<StatefulTool, Progress>, { name, id }: StageSession): Promise<Message[]> {
+async function earlierTexts(
+  store: SessionStore<StatefulTool, Progress>,
+  { name, id }: StageSession,
+): Promise<Message[]> {
   const inputs = (await store.history(name, id)).map(({ input }) => input).filter(isRecord);
-  const begun = Math.max(0, inputs.findLastIndex(({ reset }) => reset === true));
-  return inputs.slice(begun).flatMap(({ text }) => (typeof text === 'string' ? [{ role: 'user', content: text }] : []));
+  const begun = Math.max(
+    0,
+    inputs.findLastIndex(({ reset }) => reset === true),
+  );
+  return inputs
+    .slice(begun)
+    .flatMap(({ text }) => (typeof text === 'string' ? [{ role: 'user', content: text }] : []));
 }
 
 /** Typed arguments win over those in the text, and both over a model's. The caller checks the result. */
@@ -38,7 +46,9 @@ export async function gatherArguments(
   if (!fills) return { ...(await findArguments(ctx, subject, { edge, names }, { text })), ...known };
   const conversation =
     request.conversation ??
-    (request.reset ? [] : await ctx.step('conversation', () => earlierTexts(store, session), { repeatable: true }));
+    (request.reset
+      ? []
+      : await ctx.step('conversation', () => earlierTexts(store, session), { repeatable: true }));
   const material = { text, state: session.state.values, conversation };
   return { ...(await findArguments(ctx, subject, { edge, names }, material)), ...known };
 }

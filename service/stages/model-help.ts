@@ -53,7 +53,9 @@ export async function findArguments(
 ): Promise<Arguments> {
   // Null is always allowed, or a model that is held to the schema would have to invent a value.
   const declared = propertiesOf(edge);
-  const properties = Object.fromEntries(names.map((name) => [name, { anyOf: [declared[name], { type: 'null' }] }]));
+  const properties = Object.fromEntries(
+    names.map((name) => [name, { anyOf: [declared[name], { type: 'null' }] }]),
+  );
   const schema = { type: 'object', properties, $defs: edge.$defs, definitions: edge.definitions };
   const { json } = await ctx.call<{ json: unknown }>('arguments', 'llm.chat', {
     model: subject.model,

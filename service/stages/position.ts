@@ -26,7 +26,12 @@ export function stageOf(tool: StatefulTool, name: string): Stage {
 }
 
 export function positionOf({ definition, state: { stage, values } }: StageSession): Position {
-  return { stage, done: stage === definition.finish_stage, state: values, next: stageOf(definition, stage).next };
+  return {
+    stage,
+    done: stage === definition.finish_stage,
+    state: values,
+    next: stageOf(definition, stage).next,
+  };
 }
 
 /** The schema of the move's arguments. Throws `illegal_transition` unless the edge is declared. */

@@ -38,7 +38,13 @@ async function commit(
   const session = { ...entry.session, version };
   const { stage, state } = positionOf(session);
   const input = { goto, arguments: entry.arguments, text, reset };
-  const output = { stage, state, content: entry.shown.content, text: entry.shown.text, files: entry.shown.files };
+  const output = {
+    stage,
+    state,
+    content: entry.shown.content,
+    text: entry.shown.text,
+    files: entry.shown.files,
+  };
   const writes = store.save(session, { job_id: ctx.job.id, input, output });
   // The state may refer to these files long after this job has expired.
   const fileIds = [...files, ...entry.shown.files].map(({ file_id }) => file_id);
@@ -62,18 +68,26 @@ async function run(parts: StageParts, request: Stored, unmetered: Context): Prom
   let standing = found;
   try {
     checkVersion(found, request.expected_version);
-    let entry = fresh ? await enter(parts, ctx, fresh, request) : { session: found, arguments: {}, shown: NOTHING_SHOWN };
+    let entry = fresh
+      ? await enter(parts, ctx, fresh, request)
+      : { session: found, arguments: {}, shown: NOTHING_SHOWN };
     if (!standing) {
       // Stored by itself, so that a first move that is refused leaves a session to go on with.
       const start = goto === undefined ? request : { ...request, goto: undefined, text: undefined };
       standing = await commit(parts, ctx, start, entry, 0);
+      if (goto === undefined) return show(standing, entry.shown);
+      const { name, id } = standing;
+      // As stored, it also accounts for its first line of history.
+      entry = { ...entry, session: await ctx.step('reopen', () => parts.store.get(name, id), { repeatable: true }) };
     }
-    if (goto === undefined && !(found && fresh)) return show(standing, entry.shown);
+    if (goto === undefined && !fresh) return show(standing);
     if (goto !== undefined) entry = await enter(parts, ctx, entry.session, request, goto);
     return show(await commit(parts, ctx, request, entry, standing.version + 1), entry.shown);
   } catch (error) {
     if (!(error instanceof OffstageError) || !standing) throw error;
-    throw ctx.signal.aborted ? error.withOutput(show(standing)) : withLegalMoves(error, standing, show(standing));
+    throw ctx.signal.aborted
+      ? error.withOutput(show(standing))
+      : withLegalMoves(error, standing, show(standing));
   }
 }
 
@@ -99,7 +113,12 @@ export function toolStepKind(parts: StageParts): Kind {
         return session.definition;
       });
       const writes = await holdInputFiles(platform.files, input.files, job.holder);
-      return { input: { ...input, ref }, orderKey, writes, timeoutSeconds: tool.timeout_seconds ?? undefined };
+      return {
+        input: { ...input, ref },
+        orderKey,
+        writes,
+        timeoutSeconds: tool.timeout_seconds ?? undefined,
+      };
     },
     run: (request, ctx) => run(parts, request, ctx),
   });

@@ -6,7 +6,14 @@ import type { StatefulTool } from '../../catalog/tool.js';
 import type { ToolStepInput, ToolStepOutput } from '../../stages/index.js';
 import { stageOf } from '../../stages/position.js';
 import { render } from '../prompts.js';
-import { approvalField, defineToolset, type Scope, type ToolCall, type ToolResult, type Toolset } from './toolset.js';
+import {
+  approvalField,
+  defineToolset,
+  type Scope,
+  type ToolCall,
+  type ToolResult,
+  type Toolset,
+} from './toolset.js';
 
 const MAX_NAME_LENGTH = 64;
 
@@ -20,6 +27,13 @@ interface Standing {
   stage: string;
   /** Null until the first move. */
   session: string | null;
+}
+
+/** A file that has been deleted since it was attached would fail every step. */
+async function findDeleted(scope: Scope<State>): Promise<string[]> {
+  const ids = scope.files().map(({ file_id }) => file_id);
+  const found = await Promise.all(ids.map((id) => scope.platform.files.find(id)));
+  return ids.filter((_, index) => !found[index]);
 }
 
 function functionName(tool: string, stage: string): string {
@@ -40,18 +54,29 @@ async function findStanding(name: string, { parts: { stages }, state }: Scope<St
 }
 
 async function open({ type: name }: { type: string }, scope: Scope<State>): Promise<Toolset> {
-  const standing = await scope.ctx.step(`${scope.key}/standing`, () => findStanding(name, scope), { repeatable: true });
+  const standing = await scope.ctx.step(`${scope.key}/standing`, async () => ({ ...(await findStanding(name, scope)), deleted: await findDeleted(scope) }), {
+    repeatable: true,
+  });
   const { tool } = standing;
   let { stage, session } = standing;
   let { next } = stageOf(tool, stage);
   const isDone = (): boolean => stage === tool.finish_stage;
+
+  /** The newest file of each name. */
+  function threadFiles(): ToolStepInput['files'] {
+    const files = scope.files().filter(({ file_id }) => !standing.deleted.includes(file_id));
+    return [...new Map(files.map(({ file_id, name }) => [name, { file_id, name }])).values()];
+  }
 
   function follow(output: ToolStepOutput): void {
     ({ stage, session, next } = output);
     scope.state.set({ session: output.session });
   }
 
-  async function step(call: ToolCall, move: Pick<ToolStepInput, 'goto' | 'arguments' | 'text'>): Promise<ToolStepOutput> {
+  async function step(
+    call: ToolCall,
+    move: Pick<ToolStepInput, 'goto' | 'arguments' | 'text'>,
+  ): Promise<ToolStepOutput> {
     const fillsArguments = tool.stages[stage]?.need_llm_generate_parameters;
     try {
       const output = await call.run<ToolStepOutput>('tool.step', {
@@ -59,7 +84,7 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
         tool: name,
         session: session ?? undefined,
         model: scope.model,
-        files: scope.files().map((file) => ({ file_id: file.file_id, name: file.name })),
+        files: threadFiles(),
         conversation: fillsArguments ? scope.conversation() : undefined,
       } satisfies ToolStepInput);
       follow(output);
@@ -74,7 +99,13 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
   function resultOf(output: ToolStepOutput): ToolResult {
     const { done, content, text, files, usage } = output;
     return {
-      content: { stage: output.stage, done, content, text: text ?? undefined, next: Object.keys(output.next) },
+      content: {
+        stage: output.stage,
+        done,
+        content,
+        text: text ?? undefined,
+        next: Object.keys(output.next),
+      },
       files,
       usage: usage ?? undefined,
       details: { session: output.session, version: output.version },
@@ -83,7 +114,8 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
 
   return {
     sequential: true,
-    instructions: () => render('stateful-tool', { tool: name, description: tool.description, stage, done: isDone() }),
+    instructions: () =>
+      render('stateful-tool', { tool: name, description: tool.description, stage, done: isDone() }),
     functions: () =>
       Object.entries(next).map(([to, parameters]) => ({
         name: functionName(name, to),
@@ -91,16 +123,20 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
         parameters,
       })),
     async call(call) {
-      const goto = Object.keys({ ...tool.stages, ...next }).find((to) => functionName(name, to) === call.name);
+      const goto = Object.keys({ ...tool.stages, ...next }).find(
+        (to) => functionName(name, to) === call.name,
+      );
       return resultOf(await step(call, { goto: goto ?? call.name, arguments: call.arguments }));
     },
     stages: {
       active: () => session !== null && !isDone(),
-      next: () => Object.fromEntries(Object.entries(next).map(([to, schema]) => [to, toParameterList(schema)])),
+      next: () =>
+        Object.fromEntries(Object.entries(next).map(([to, schema]) => [to, toParameterList(schema)])),
       async go(call) {
         const output = await step(call, call.arguments);
         const { text, content } = output;
-        const said = typeof content === 'string' ? content : JSON.stringify(content ?? { stage: output.stage });
+        const said =
+          typeof content === 'string' ? content : JSON.stringify(content ?? { stage: output.stage });
         return { ...resultOf(output), answer: text ?? said };
       },
     },
@@ -108,4 +144,7 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
 }
 
 /** Offers a stateful tool as one function for each move that is legal now. */
-export const statefulToolset = defineToolset({ entry: z.strictObject({ type: z.string(), ...approvalField }), open });
+export const statefulToolset = defineToolset({
+  entry: z.strictObject({ type: z.string(), ...approvalField }),
+  open,
+});
