@@ -1,4 +1,14 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type Document,
+} from 'yaml';
 import type { z } from 'zod';
 import { messageOf, OffstageError } from './errors.js';
 
@@ -64,7 +74,7 @@ function faultsOf({ issues }: z.ZodError): Fault[] {
 
 /** Tags that YAML does not define, such as Python's, are read as plain maps, lists and text. */
 export function readDocument(text: string, options: DocumentOptions): SourceDocument {
-const { code, hint, fileName, textFields, maxAliasCount = 100 } = options;
+  const { code, hint, fileName, textFields, maxAliasCount = 100 } = options;
   const lineCounter = new LineCounter();
   // A pretty error would quote the text, which may hold secrets.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });

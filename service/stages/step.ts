@@ -78,7 +78,10 @@ async function run(parts: StageParts, request: Stored, unmetered: Context): Prom
       if (goto === undefined) return show(standing, entry.shown);
       const { name, id } = standing;
       // As stored, it also accounts for its first line of history.
-      entry = { ...entry, session: await ctx.step('reopen', () => parts.store.get(name, id), { repeatable: true }) };
+      entry = {
+        ...entry,
+        session: await ctx.step('reopen', () => parts.store.get(name, id), { repeatable: true }),
+      };
     }
     if (goto === undefined && !fresh) return show(standing);
     if (goto !== undefined) entry = await enter(parts, ctx, entry.session, request, goto);

@@ -54,9 +54,13 @@ async function findStanding(name: string, { parts: { stages }, state }: Scope<St
 }
 
 async function open({ type: name }: { type: string }, scope: Scope<State>): Promise<Toolset> {
-  const standing = await scope.ctx.step(`${scope.key}/standing`, async () => ({ ...(await findStanding(name, scope)), deleted: await findDeleted(scope) }), {
-    repeatable: true,
-  });
+  const standing = await scope.ctx.step(
+    `${scope.key}/standing`,
+    async () => ({ ...(await findStanding(name, scope)), deleted: await findDeleted(scope) }),
+    {
+      repeatable: true,
+    },
+  );
   const { tool } = standing;
   let { stage, session } = standing;
   let { next } = stageOf(tool, stage);

@@ -14,7 +14,10 @@ const createdAt = z.number().min(0).transform(Math.floor).nullish();
 
 const toolsFile = z.object({
   tools: z
-    .record(z.string(), z.object({ name: text, entity_name: text, summary: text, parameters: z.unknown().optional() }))
+    .record(
+      z.string(),
+      z.object({ name: text, entity_name: text, summary: text, parameters: z.unknown().optional() }),
+    )
     .nullish(),
 });
 
@@ -39,7 +42,10 @@ const thread = z.object({
   message: z.array(z.union([record, z.array(record)])).nullish(),
 });
 
-export type YorgTool = NonNullable<z.infer<typeof toolsFile>['tools']>[string] & { key: string; path: string };
+export type YorgTool = NonNullable<z.infer<typeof toolsFile>['tools']>[string] & {
+  key: string;
+  path: string;
+};
 export type YorgAssistant = z.infer<typeof assistant>;
 export type YorgThread = z.infer<typeof thread>;
 
@@ -59,7 +65,9 @@ export interface YorgData {
 }
 
 function* yamlFiles(folder: string): Generator<string> {
-  const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !SKIPPED_FOLDERS.test(name));
+  const entries = readdirSync(folder, { withFileTypes: true }).filter(
+    ({ name }) => !SKIPPED_FOLDERS.test(name),
+  );
   for (const entry of entries.sort((a, b) => a.name.localeCompare(b.name))) {
     const path = join(folder, entry.name);
     if (entry.isDirectory()) yield* yamlFiles(path);
@@ -93,12 +101,23 @@ export function readYorgFolder(folder: string): YorgData {
       code: 'invalid_file',
       hint: 'Nothing was imported. Correct the file, or move it out of the folder.',
       fileName: path,
-      textFields: ['id', 'assistant_id', 'name', 'description', 'instructions', 'summary', 'user', 'assistant'],
+      textFields: [
+        'id',
+        'assistant_id',
+        'name',
+        'description',
+        'instructions',
+        'summary',
+        'user',
+        'assistant',
+      ],
       maxAliasCount: -1,
     };
     const source = readDocument(text, options);
-    if (role === 'assistants') data.assistants = data.assistants.concat(source.parse(z.array(assistant).nullable()) ?? []);
-    else if (role === 'threads') data.threads = data.threads.concat(source.parse(z.array(thread).nullable()) ?? []);
+    if (role === 'assistants')
+      data.assistants = data.assistants.concat(source.parse(z.array(assistant).nullable()) ?? []);
+    else if (role === 'threads')
+      data.threads = data.threads.concat(source.parse(z.array(thread).nullable()) ?? []);
     else if (role === 'tools')
       for (const [key, tool] of Object.entries(source.parse(toolsFile.nullable())?.tools ?? {}))
         data.tools.push({ ...tool, key, path });

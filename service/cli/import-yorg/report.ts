@@ -12,7 +12,11 @@ export class Report {
     threads: { imported: 0, 'already there': 0, failed: 0 },
   };
 
-  async attempt(subject: Subject, item: string, work: () => Promise<Exclude<Result, 'failed'>>): Promise<void> {
+  async attempt(
+    subject: Subject,
+    item: string,
+    work: () => Promise<Exclude<Result, 'failed'>>,
+  ): Promise<void> {
     try {
       this.counts[subject][await work()]++;
     } catch (error) {

@@ -5,7 +5,12 @@ import { messagesOf } from './history.js';
 import { Report } from './report.js';
 import { importTools, type ImportedTools } from './tools.js';
 
-async function importAssistant(api: Api, assistant: YorgAssistant, tools: ImportedTools, report: Report): Promise<void> {
+async function importAssistant(
+  api: Api,
+  assistant: YorgAssistant,
+  tools: ImportedTools,
+  report: Report,
+): Promise<void> {
   const { file_ids, created_at, model, metadata, ...fields } = assistant;
   const label = `The assistant ${assistant.name ? `"${assistant.name}"` : assistant.id}`;
   const types = new Set((assistant.tools ?? []).flatMap(({ type }) => (type ? [tools.rename(type)] : [])));

@@ -23,7 +23,12 @@ export interface ImportedTools {
   has(name: string): boolean;
 }
 
-export async function importTools(api: Api, data: YorgData, replace: boolean, report: Report): Promise<ImportedTools> {
+export async function importTools(
+  api: Api,
+  data: YorgData,
+  replace: boolean,
+  report: Report,
+): Promise<ImportedTools> {
   const listed = await api.list<{ name: string; source: string }>('/v1/tools');
   const existing = new Set(listed.map(({ name }) => name));
   const plugins = new Set(listed.filter(({ source }) => source === 'plugin').map(({ name }) => name));
@@ -35,7 +40,9 @@ export async function importTools(api: Api, data: YorgData, replace: boolean, re
 
   function claimStageFile({ key, entity_name, name }: YorgTool): StageFile | undefined {
     const names = [entity_name, key, name].map((candidate) => plainName(candidate ?? ''));
-    const file = names.flatMap((wanted) => data.stageFiles.filter(({ stem }) => plainName(stem) === wanted))[0];
+    const file = names.flatMap((wanted) =>
+      data.stageFiles.filter(({ stem }) => plainName(stem) === wanted),
+    )[0];
     if (file) unclaimed.delete(file);
     return file;
   }
@@ -53,9 +60,15 @@ export async function importTools(api: Api, data: YorgData, replace: boolean, re
   function saveStageFile(name: string, file: StageFile, description?: string | null): Promise<void> {
     return save(name, file.path, async (path) => {
       // First as it is, so that a fault is named by its line in the file.
-      await api.send(path, { method: 'PUT', headers: { 'content-type': 'application/yaml' }, body: file.text });
+      await api.send(path, {
+        method: 'PUT',
+        headers: { 'content-type': 'application/yaml' },
+        body: file.text,
+      });
       if (description) await api.put(path, { description, ...file.value });
-      report.warn(`"${name}" checks and gathers its arguments, but runs nothing until its stages have handlers.`);
+      report.warn(
+        `"${name}" checks and gathers its arguments, but runs nothing until its stages have handlers.`,
+      );
     });
   }
 
@@ -70,10 +83,13 @@ export async function importTools(api: Api, data: YorgData, replace: boolean, re
     else
       await save(key, `${tool.path}, tool "${key}"`, async (path) => {
         await api.put(path, { description: summary, parameters, handler: null });
-        report.warn(`"${key}" names the entity ${entity_name ?? key}, which is not here. Calls fail until it has a handler.`);
+        report.warn(
+          `"${key}" names the entity ${entity_name ?? key}, which is not here. Calls fail until it has a handler.`,
+        );
       });
   }
-  for (const file of unclaimed) if (!implementationOf(file.stem)) await saveStageFile(plainName(file.stem), file);
+  for (const file of unclaimed)
+    if (!implementationOf(file.stem)) await saveStageFile(plainName(file.stem), file);
 
   return {
     rename: (type) => renamed.get(type) ?? (existing.has(type) ? type : (implementationOf(type) ?? type)),
