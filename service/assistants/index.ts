@@ -1,8 +1,39 @@
 import type { Capability, Platform } from '../jobs/capability.js';
+import { defineKind } from '../jobs/kind.js';
+import { acceptRun } from './accept.js';
+import { createAssistantStore } from './assistant-store.js';
+import { runAssistant } from './loop.js';
+import { createMessageStore } from './message-store.js';
 import type { AssistantParts } from './parts.js';
+import { createRoles } from './role.js';
+import { runInput, runOutput } from './run-schema.js';
+import { createRunStore } from './run-store.js';
+import type { Stores } from './stores.js';
+import { createThreadStore } from './thread-store.js';
 
-export type Assistants = Capability;
+export interface Assistants extends Capability, Stores {}
 
-export function createAssistants(_platform: Platform, _parts: AssistantParts): Assistants {
-  return { kinds: [] };
+export function createAssistants(platform: Platform, parts: AssistantParts): Assistants {
+  const roles = createRoles(platform.config);
+  const messages = createMessageStore(platform);
+  const stores: Stores = {
+    roles,
+    messages,
+    store: createAssistantStore(platform, roles),
+    threads: createThreadStore(platform, messages, () => Promise.resolve()),
+    runs: createRunStore(platform),
+  };
+  const dependencies = { platform, parts, ...stores };
+  const run = defineKind({
+    name: 'assistant.run',
+    description: 'Answers a message on a thread, calling tools as the model asks.',
+    queue: 'llm',
+    input: runInput,
+    output: runOutput,
+    timeoutSeconds: platform.config.assistants.timeout_seconds,
+    accept: (input, job) => acceptRun(dependencies, input, job),
+    run: (plan, ctx) => runAssistant(dependencies, plan, ctx),
+    beforeRemoval: (job, plan) => stores.runs.keepSummary(job, plan),
+  });
+  return { ...stores, kinds: [run], start: () => roles.load() };
 }

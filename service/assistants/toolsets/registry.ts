@@ -1,10 +1,40 @@
+import { z } from 'zod';
 import { appToolset } from './app.js';
+import { codeInterpreterToolset } from './code-interpreter.js';
 import { fileSearchToolset } from './file-search.js';
-import { statefulToolset } from './stateful.js';
+import { functionToolset } from './function.js';
+import { mcpToolset } from './mcp.js';
+import { registeredToolset } from './registered.js';
+import { assistantToolset, subtaskToolset } from './subtask.js';
+import { surveyToolset } from './survey.js';
 import type { ToolsetType } from './toolset.js';
 
-export const toolsetTypes: Record<string, ToolsetType> = {
-  file_search: fileSearchToolset,
-  app: appToolset,
-  stateful: statefulToolset,
-};
+const TYPES = new Map<string, ToolsetType>([
+  ['code_interpreter', codeInterpreterToolset],
+  ['file_search', fileSearchToolset],
+  ['function', functionToolset],
+  ['app', appToolset],
+  ['mcp', mcpToolset],
+  ['assistant', assistantToolset],
+  ['subtask', subtaskToolset],
+  ['survey', surveyToolset],
+]);
+
+/** Any other type is the name of a registered tool. */
+export function toolsetFor(type: string): ToolsetType {
+  return TYPES.get(type) ?? registeredToolset;
+}
+
+export const toolEntry = z
+  .looseObject({
+    type: z
+      .string()
+      .min(1)
+      .describe(`${[...TYPES.keys()].join(', ')}, or the name of a registered tool.`),
+    approval: z.boolean().optional(),
+  })
+  .superRefine((entry, context) => {
+    for (const issue of toolsetFor(entry.type).entry.safeParse(entry).error?.issues ?? [])
+      context.addIssue({ ...issue });
+  })
+  .meta({ id: 'ToolEntry' });

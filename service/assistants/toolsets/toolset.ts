@@ -4,12 +4,17 @@ import type { FileOutput } from '../../files/store.js';
 import type { Platform } from '../../jobs/capability.js';
 import type { ActionRequest, ActionResponse } from '../../jobs/job.js';
 import type { CallOptions, Context } from '../../jobs/kind.js';
+import type { Usage } from '../../models/index.js';
 import type { AssistantParts } from '../parts.js';
+import type { Role } from '../role.js';
+import type { ScriptPart } from '../script.js';
 
 /** Spread into every entry's schema. The loop itself asks before each call of an entry that sets it. */
 export const approvalField = {
   approval: z.boolean().optional().describe('A person must approve each call.'),
 };
+
+export const functionName = z.string().regex(/^[\w-]{1,64}$/, 'takes up to 64 letters, digits, "_" and "-"');
 
 /** One entry of an assistant's `tools`. */
 export interface Entry {
@@ -26,11 +31,10 @@ export interface ToolFunction {
   strict?: boolean;
 }
 
-export interface Usage {
-  prompt_tokens: number;
-  completion_tokens: number;
-  total_tokens: number;
-  cost: number | null;
+/** The `parameters` of a function whose arguments a zod schema reads. */
+export function parametersOf(schema: z.ZodType): JsonSchema {
+  const { $schema, ...parameters } = z.toJSONSchema(schema, { io: 'input' });
+  return parameters;
 }
 
 export const citation = z.looseObject({
@@ -46,7 +50,7 @@ export interface ToolResult {
   /** What the model reads: text as it is, anything else as JSON. The loop turns a large one into a file. */
   content: unknown;
   /** Marks a call that failed yet has `content` to show. An OffstageError that is thrown does the same without. */
-  error?: { code: string; message: string };
+  error?: { code: string; message: string; hint?: string | null };
   /** They join the run's output, and the thread's Python session. */
   files?: FileOutput[];
   /** Images for the model to look at in the next round. */
@@ -56,6 +60,8 @@ export interface ToolResult {
   usage?: Usage;
   /** Kept with the call on the thread, and never shown to the model: search hits for a run step, say. */
   details?: Record<string, unknown>;
+  /** Code that the call ran in the thread's Python session, for the run's `script`. */
+  script?: ScriptPart;
   /** Ends the run with this as its answer, with no further model round. */
   answer?: string;
 }
@@ -91,15 +97,20 @@ export interface Toolset {
   functions(): ToolFunction[];
   /** Added to the system prompt. Asked before each round. */
   instructions?(): string;
-  /** Runs the calls of one round in order, not side by side. Set it if calls read or change state. */
+  /** Set it if calls read or change state. A round's calls to all such toolsets run one after another. */
   sequential?: boolean;
   call(call: ToolCall): Promise<ToolResult>;
   /** The call that a fenced block stands for, in the reply of a model that made no tool call. */
-  readFence?(fence: { info: string; body: string }, nativeCalls: boolean): FencedCall | undefined;
+  readFence?(fence: { info: string; body: string }, calling: Calling): FencedCall | undefined;
   stages?: StageControls;
-  /** Code that repeats the thread's work with no model: the run's `script`. */
-  script?(): string | null;
+  /** Its results may have a `script`. */
+  writesScript?: boolean;
+  /** Names that `tool.call` takes, and that the model's code may therefore call too. */
+  callableFromCode?: string[];
 }
+
+/** How the model calls tools. It is `unknown` while tools are on offer and the model has yet to call one. */
+export type Calling = 'native' | 'fenced' | 'unknown';
 
 export type FencedCall = Pick<ToolCall, 'name' | 'arguments'>;
 
@@ -108,6 +119,11 @@ export interface ThreadFile extends FileOutput {
   tools: string[] | null;
   /** The entry type of the tool that made it, or null for an attachment. */
   made_by: string | null;
+}
+
+/** The files as a working folder holds them: the last of each name. */
+export function latestByName<File extends FileOutput>(files: File[]): File[] {
+  return [...new Map(files.map((file) => [file.name, file])).values()];
 }
 
 export interface RunScope {
@@ -121,9 +137,19 @@ export interface RunScope {
   model: string | undefined;
   /** The key of the thread's Python session. */
   pythonSession: string;
+  /** Whether the caller named that session, which then has settings of its own. */
+  sharesSession: boolean;
+  /** The run's assistant fields, in the form that `assistant.run` takes. */
+  settings: { tools: Entry[]; role: Role | null };
+  /** What is left of `max_total_tokens`, if the run has that budget. */
+  tokensLeft(): number | undefined;
+  /** Reads the store, so call it inside a step. Throws a 404. */
+  describeAssistant(id: string): Promise<{ description: string | null; model: string | null }>;
   /** The vector stores of the assistant's and the thread's `tool_resources`. */
   vectorStoreIds: string[];
-  /** The thread's attachments and what its tools have made so far, oldest first. */
+  /** The files that `tool_resources` gives to code. No message tells the model of them. */
+  resourceFiles: ThreadFile[];
+  /** Those files, the thread's attachments and what its tools have made so far, oldest first. */
   files(): ThreadFile[];
   /** The text of the thread's messages so far, oldest first. */
   conversation(): { role: string; content: string }[];
@@ -134,6 +160,8 @@ export interface Scope<State = unknown> extends RunScope {
   key: string;
   /** JSON that stays on the thread. What is set is saved with the result of the call that set it. */
   state: { get(): State | undefined; set(state: State): void };
+  /** The `callableFromCode` of every entry that needs no approval. */
+  toolsForCode(): string[];
 }
 
 export interface ToolsetType<Options extends Entry = Entry, State = unknown> {

@@ -1,5 +1,32 @@
 import { z } from 'zod';
 
+const count = z.number().int().positive();
+
 export const assistantsSettings = {
-  assistants: z.strictObject({}).prefault({}),
+  assistants: z
+    .strictObject({
+      max_rounds: count.default(16).describe('Model rounds in a run that sets no `max_rounds`.'),
+      timeout_seconds: count
+        .max(14 * 24 * 3600)
+        .default(3600)
+        .describe('Running time of a run that sets no `timeout_seconds`.'),
+      max_calls_per_round: count.default(64).describe('Further tool calls of one round are refused.'),
+      max_result_chars: count
+        .min(200)
+        .default(20_000)
+        .describe('A longer tool result becomes a file, and the model reads an excerpt.'),
+      preview_chars: z
+        .number()
+        .int()
+        .min(0)
+        .default(600)
+        .describe('How much of an attached text file the model is shown. 0 shows none.'),
+      overflow_retries: z
+        .number()
+        .int()
+        .min(0)
+        .default(3)
+        .describe('How often a prompt that the model finds too long is shortened and sent again.'),
+    })
+    .prefault({}),
 };

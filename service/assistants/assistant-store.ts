@@ -1,0 +1,96 @@
+import { notFound, OffstageError } from '../base/errors.js';
+import { newId, sha256 } from '../base/ids.js';
+import { readPage, removeFromIndex, type Page, type PageQuery } from '../base/paging.js';
+import { applyWrites } from '../base/redis.js';
+import { creationScore, unixSeconds } from '../base/time.js';
+import type { Platform } from '../jobs/capability.js';
+import { checkResponseFormat } from '../models/index.js';
+import {
+  blankAssistant,
+  changeAssistant,
+  DEFAULT_SETTINGS,
+  type Assistant,
+  type AssistantChanges,
+  type NewAssistant,
+} from './assistant.js';
+import { readBuiltins } from './builtins.js';
+import { checkCodeFiles, codeFileIds } from './resources.js';
+import type { Roles } from './role.js';
+import { fromStored, listScore, toStored } from './stored.js';
+
+export interface AssistantStore {
+  create(fields: NewAssistant): Promise<Assistant>;
+  /** Finds built-in assistants too. Throws a 404 that names `param`. */
+  get(id: string, param?: string): Promise<Assistant>;
+  find(id: string): Promise<Assistant | undefined>;
+  update(id: string, changes: AssistantChanges): Promise<Assistant>;
+  remove(id: string): Promise<void>;
+  /** Those that users made. Programs that list assistants in order to delete them meet no built-in one. */
+  list(query: PageQuery): Promise<Page<Assistant>>;
+  builtins(): Promise<Assistant[]>;
+}
+
+export function createAssistantStore({ redis, key, files }: Platform, roles: Roles): AssistantStore {
+  const index = key('assistants');
+  const keyOf = (id: string): string => key('assistant', sha256(id));
+  let loading: Promise<Map<string, Assistant>> | undefined;
+  const builtins = (): Promise<Map<string, Assistant>> => (loading ??= readBuiltins());
+
+  async function find(id: string): Promise<Assistant | undefined> {
+    const stored = fromStored<Assistant>(await redis.get(keyOf(id)));
+    return stored ? { ...DEFAULT_SETTINGS, ...stored } : (await builtins()).get(id);
+  }
+
+  async function get(id: string, param?: string): Promise<Assistant> {
+    const found = await find(id);
+    if (found) return found;
+    const names = [...(await builtins()).keys()].join(', ');
+    throw notFound('assistant', id, { param, hint: `GET /v1/assistants lists yours. Built in: ${names}.` });
+  }
+
+  function refuseBuiltin(found: Assistant | undefined): void {
+    if (found?.builtin)
+      throw new OffstageError('read_only', `The assistant "${found.id}" is built in and cannot be changed.`, {
+        status: 409,
+        hint: `Make a copy of your own: POST /v1/assistants {"copy_of": "${found.id}"}.`,
+      });
+  }
+
+  async function save(base: Assistant, changes: AssistantChanges, score = creationScore()): Promise<Assistant> {
+    if (changes.response_format !== 'auto')
+      checkResponseFormat(changes.response_format ?? undefined, 'response_format');
+    if (changes.role) roles.resolve(changes.role);
+    await checkCodeFiles(files, changes.tool_resources);
+    const saved = changeAssistant(base, changes);
+    await applyWrites(redis, [
+      ['SET', keyOf(saved.id), toStored(saved)],
+      ['ZADD', index, 'NX', score, saved.id],
+      ...files.hold(codeFileIds(saved.tool_resources), keyOf(saved.id)),
+    ]);
+    return saved;
+  }
+
+  return {
+    async create({ id = newId('asst'), created_at, copy_of, ...changes }) {
+      const replaced = await find(id);
+      refuseBuiltin(replaced);
+      const blank = blankAssistant(id, created_at ?? replaced?.created_at ?? unixSeconds());
+      const base = copy_of === undefined ? blank : changeAssistant(blank, await get(copy_of, 'copy_of'));
+      return save(base, changes, listScore(created_at));
+    },
+    get,
+    find,
+    async update(id, changes) {
+      const found = await get(id);
+      refuseBuiltin(found);
+      return save(found, changes);
+    },
+    async remove(id) {
+      refuseBuiltin(await get(id));
+      await removeFromIndex(redis, index, id);
+      await redis.del(keyOf(id));
+    },
+    list: (query) => readPage(redis, { index, load: find }, query),
+    builtins: async () => [...(await builtins()).values()],
+  };
+}

@@ -1,0 +1,188 @@
+import { OffstageError } from '../base/errors.js';
+import {
+  estimateTokens,
+  type Completion,
+  type Message,
+  type ModelRequest,
+  type ToolChoice,
+  type ToolSpec,
+} from '../models/index.js';
+import type { Fitting } from './conversation.js';
+import { SUMMARY_FIELD } from './message-store.js';
+import { render } from './prompts.js';
+import type { RunState } from './run-state.js';
+import { toStored } from './stored.js';
+import { isOverflow, summarise, type Summary } from './summary.js';
+import type { Offers } from './toolbox.js';
+import type { Turn } from './trimming.js';
+
+/** Part of the context is kept free for the answer, and for the error of our estimate. */
+const PROMPT_SHARE = 0.75;
+const SHRINK_ON_OVERFLOW = 0.6;
+/** As Ollama, OpenRouter, llama.cpp and vLLM word it. */
+const NO_TOOL_CALLING =
+  /(not support|unsupported|no endpoints .*support).{0,40}(tool|function)|(tool|function).{0,40}(not supported|unsupported)|--jinja|--enable-auto-tool-choice/i;
+
+function overBudget(param: string, limit: number | null | undefined): OffstageError {
+  return new OffstageError('budget_exceeded', `The run needs more than its ${limit} tokens (${param}).`, {
+    param,
+    hint: `Raise ${param}, or send a new message on the thread to go on from here.`,
+  });
+}
+
+function checkBudgets({ plan: { settings, options }, usage }: RunState): void {
+  const budgets = [
+    ['max_total_tokens', settings.max_total_tokens, usage.total_tokens],
+    ['max_completion_tokens', options.max_completion_tokens, usage.completion_tokens],
+  ] as const;
+  for (const [param, limit, spent] of budgets) if (limit && spent >= limit) throw overBudget(param, limit);
+}
+
+function toolChoice({ plan }: RunState, round: number, offers: Offers): ToolChoice | undefined {
+  const choice = plan.options.tool_choice ?? undefined;
+  if (choice === undefined || choice === 'none' || choice === 'auto') return choice;
+  // Forced in every round, the model could never answer.
+  if (round > 1) return undefined;
+  if (choice === 'required') return choice;
+  const name = choice.function?.name ?? choice.type;
+  if (offers.has(name)) return { name };
+  throw new OffstageError('invalid_request', `tool_choice: no function "${name}" is on offer.`, {
+    param: 'tool_choice',
+    hint: `On offer: ${[...offers.keys()].join(', ')}.`,
+  });
+}
+
+function systemMessages(run: RunState, tools: ToolSpec[], choice: ToolChoice | undefined): Message[] {
+  const { instructions, role } = run.plan.settings;
+  const fenced = run.calling === 'fenced' && tools.length > 0 && choice !== 'none';
+  const content = [
+    instructions,
+    role && render('role', role),
+    ...run.toolsets.map(({ toolset }) => toolset.instructions?.()),
+    fenced && render('fenced-tools', { tools, choice: typeof choice === 'object' ? choice.name : choice }),
+    run.plan.options.additional_instructions,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+  return content ? [{ role: 'system', content }] : [];
+}
+
+function labelsOf({ scope, plan }: RunState): ModelRequest['labels'] {
+  return { thread: scope.threadId, assistant: plan.assistant_id ?? undefined };
+}
+
+/** A request with its system message only. */
+function emptyRequest(run: RunState, round: number, offers: Offers): ModelRequest {
+  const { settings, options } = run.plan;
+  const tools = [...offers].map(([name, offer]) => ({ ...offer.function, name }));
+  const tool_choice = toolChoice(run, round, offers);
+  const native = tools.length > 0 && run.calling !== 'fenced';
+  return {
+    model: run.scope.model,
+    messages: systemMessages(run, tools, tool_choice),
+    ...(native && { tools, tool_choice, parallel_tool_calls: options.parallel_tool_calls }),
+    temperature: settings.temperature ?? undefined,
+    top_p: settings.top_p ?? undefined,
+    seed: settings.seed ?? undefined,
+    reasoning_effort: settings.reasoning_effort ?? undefined,
+    // A server that enforces the format would leave the model no way to write a fenced call.
+    response_format: tools.length > 0 && !native ? undefined : formatOf(run),
+    max_tokens: options.max_completion_tokens
+      ? options.max_completion_tokens - run.usage.completion_tokens
+      : undefined,
+    labels: labelsOf(run),
+  };
+}
+
+export function formatOf({ plan: { settings } }: RunState): ModelRequest['response_format'] {
+  return settings.response_format === 'auto' ? undefined : settings.response_format;
+}
+
+async function summariseAndKeep(
+  run: RunState,
+  key: string,
+  room: number,
+  earlier: Summary | null,
+  turns: Turn[],
+): Promise<Summary> {
+  const { ctx, scope, opening } = run;
+  const text = await summarise(earlier?.text ?? '', turns, {
+    room,
+    retries: run.platform.config.assistants.overflow_retries,
+    async complete(part, messages) {
+      checkBudgets(run);
+      const request = { model: scope.model, messages, stream: false, labels: labelsOf(run) };
+      const completion = await run.models.complete(ctx, `${key}/${part}`, request);
+      run.spend(completion.usage);
+      return completion;
+    },
+  });
+  return ctx.step(
+    `${key}/keep`,
+    async (step) => {
+      const summary = { text, through: turns.at(-1)?.message.position ?? 0 };
+      // A message that was posted during the run is not in this summary, and later runs must still see it.
+      const since = await run.messages.between(scope.threadId, opening.through, summary.through);
+      if (since.every(({ id }) => run.rounds.some((own) => own.id === id)))
+        step.write(['HSET', run.keys.state, SUMMARY_FIELD, toStored(summary)]);
+      return summary;
+    },
+    { repeatable: true },
+  );
+}
+
+function fitting(run: RunState, round: number, key: string, room: number): Fitting {
+  const { truncation_strategy, max_prompt_tokens } = run.plan.options;
+  // A caller who bounds the prompt has not asked to pay for summaries.
+  const truncates = Boolean(max_prompt_tokens) || truncation_strategy?.type === 'last_messages';
+  return {
+    room,
+    summarise: truncates ? undefined : (...given) => summariseAndKeep(run, `${key}/summary`, room, ...given),
+    report: (action, messages) => run.report({ type: 'context', round, action, messages }),
+  };
+}
+
+function refusesTools(run: RunState, request: ModelRequest, error: unknown): boolean {
+  const mayTurn = run.plan.settings.tool_calling === 'auto' && request.tools !== undefined;
+  return mayTurn && error instanceof OffstageError && NO_TOOL_CALLING.test(error.message);
+}
+
+/** Fits the conversation to the model and asks it. */
+export async function askModel(
+  run: RunState,
+  round: number,
+  offers: Offers,
+): Promise<{ request: ModelRequest; completion: Completion }> {
+  const { conversation, models } = run;
+  const promptBudget = run.plan.options.max_prompt_tokens;
+  run.promptLimit ??= models.resolve(run.scope.model, 'model').contextTokens * PROMPT_SHARE;
+  let overflow: { error: OffstageError; tokens: number } | undefined;
+
+  for (let attempt = 0, overflows = 0; ; attempt++) {
+    checkBudgets(run);
+    const key = `round/${round}/try/${attempt}`;
+    const request = emptyRequest(run, round, offers);
+    const fixed = estimateTokens(request.messages, request.tools);
+    const budgetLeft = (promptBudget ?? Infinity) - run.usage.prompt_tokens;
+    await conversation.fit(fitting(run, round, key, Math.min(run.promptLimit, budgetLeft) - fixed));
+    const tokens = fixed + conversation.tokens;
+    if (tokens > budgetLeft) throw overBudget('max_prompt_tokens', promptBudget);
+    if (tokens === overflow?.tokens) throw overflow.error;
+
+    request.messages = request.messages.concat(conversation.prompt());
+    if (attempt === 0) run.emit({ type: 'message', status: 'in_progress', round, message_id: run.messageId(round) });
+    try {
+      const completion = await models.complete(run.ctx, key, request);
+      run.spend(completion.usage);
+      return { request, completion };
+    } catch (error) {
+      if (isOverflow(error) && overflows++ < run.platform.config.assistants.overflow_retries) {
+        overflow = { error, tokens };
+        run.promptLimit = fixed + conversation.tokens * SHRINK_ON_OVERFLOW;
+      } else if (refusesTools(run, request, error)) {
+        run.calling = 'fenced';
+        conversation.dropNativeCalls();
+      } else throw error;
+    }
+  }
+}

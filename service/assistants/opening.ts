@@ -1,0 +1,106 @@
+import { unixSeconds } from '../base/time.js';
+import { toFileOutput, type FileStore } from '../files/store.js';
+import type { Context, Step } from '../jobs/kind.js';
+import { attachedFiles, positionAfter, SUMMARY_FIELD } from './message-store.js';
+import { imageIds, type Placed } from './message.js';
+import { codeFileIds, vectorStoreIds } from './resources.js';
+import type { RunPlan } from './run-schema.js';
+import { fromStored } from './stored.js';
+import type { Dependencies } from './stores.js';
+import type { Summary } from './summary.js';
+import { threadKeys } from './thread-keys.js';
+import type { ThreadFile } from './toolsets/toolset.js';
+
+/** The thread as a run found it. */
+interface Snapshot {
+  threadId: string;
+  /** The position of its last message, the run's own included. */
+  through: number;
+  summary: Summary | null;
+  /** By toolset. */
+  states: Record<string, unknown>;
+  resourceFiles: ThreadFile[];
+  files: ThreadFile[];
+  missingImages: string[];
+  vectorStoreIds: string[];
+}
+
+export interface Opening extends Snapshot {
+  /** The messages that the summary does not cover. */
+  history: Placed[];
+}
+
+async function missingAmong(files: FileStore, ids: string[]): Promise<string[]> {
+  const found = await Promise.all(ids.map((id) => files.find(id)));
+  return ids.filter((_, at) => found[at] === undefined);
+}
+
+async function begin(
+  { platform: { redis, key, files }, threads, messages, runs }: Dependencies,
+  plan: RunPlan,
+  jobId: string,
+  step: Step,
+): Promise<Opening> {
+  const threadId = plan.thread_id;
+  const [thread, stored, last, kept] = await Promise.all([
+    threads.get(threadId, 'thread'),
+    redis.hgetall(threadKeys(key, threadId).state),
+    messages.lastPosition(threadId),
+    messages.files(threadId),
+  ]);
+  const { [SUMMARY_FIELD]: storedSummary, ...storedStates } = stored;
+  const wantsLastMessages = plan.options.truncation_strategy?.type === 'last_messages';
+  const summary = wantsLastMessages ? null : (fromStored<Summary>(storedSummary) ?? null);
+
+  let through = last;
+  const added = plan.messages.map(
+    (message): Placed => ({ ...message, created_at: unixSeconds(), position: (through = positionAfter(through)) }),
+  );
+  step.write(runs.add(threadId, jobId), ...added.flatMap((message) => messages.append(message)));
+  const history = [...(last ? await messages.between(threadId, summary?.through ?? 0, last) : []), ...added];
+
+  const resources = [plan.settings.tool_resources, thread.tool_resources];
+  const resourceFiles = (await Promise.all(resources.flatMap(codeFileIds).map((id) => files.find(id)))).flatMap(
+    (file): ThreadFile[] => (file ? [{ ...toFileOutput(file), tools: ['code_interpreter'], made_by: null }] : []),
+  );
+  const known = [...kept, ...added.flatMap(attachedFiles)];
+  const deleted = new Set(
+    await missingAmong(
+      files,
+      known.map(({ file_id }) => file_id),
+    ),
+  );
+  return {
+    threadId,
+    through,
+    summary,
+    states: Object.fromEntries(
+      Object.entries(storedStates).map(([name, text]) => [name, fromStored<{ state: unknown }>(text)?.state]),
+    ),
+    resourceFiles,
+    files: known.filter(({ file_id }) => !deleted.has(file_id)),
+    missingImages: await missingAmong(files, history.flatMap(imageIds)),
+    vectorStoreIds: [...new Set(resources.flatMap(vectorStoreIds))],
+    history,
+  };
+}
+
+/**
+ * Adds the run's messages to the thread and reads it. The journal gets the bounds of the history and not its
+ * text, or each run would store the thread once more. Within those bounds a thread changes only by deletion.
+ */
+export async function openThread(dependencies: Dependencies, plan: RunPlan, ctx: Context): Promise<Opening> {
+  let read: Placed[] | undefined;
+  const snapshot = await ctx.step(
+    'begin',
+    async (step): Promise<Snapshot> => {
+      const { history, ...rest } = await begin(dependencies, plan, ctx.job.id, step);
+      read = history;
+      return rest;
+    },
+    { repeatable: true },
+  );
+  const { threadId, summary, through } = snapshot;
+  read ??= await dependencies.messages.between(threadId, summary?.through ?? 0, through);
+  return { ...snapshot, history: read };
+}

@@ -1,0 +1,38 @@
+import { unixSeconds } from '../base/time.js';
+import { excerpt } from './excerpt.js';
+import type { CallOutcome } from './message.js';
+import { render } from './prompts.js';
+import type { RunScope, ToolResult } from './toolsets/toolset.js';
+
+function textOfResult({ content, error }: ToolResult): string {
+  if (!error) return typeof content === 'string' ? content : JSON.stringify(content ?? null);
+  const { code, message, hint } = error;
+  const isRecord = typeof content === 'object' && content !== null && !Array.isArray(content);
+  return JSON.stringify({ error: { code, message, hint: hint ?? undefined }, ...(isRecord ? content : { content }) });
+}
+
+/** A result as the thread keeps it and the model reads it. A long one is stored as a file, so call it in a step. */
+export async function toOutcome(
+  { platform: { files: store, config }, holder }: RunScope,
+  call: { id: string; job_id: string | null },
+  result: ToolResult,
+): Promise<CallOutcome> {
+  const limit = config.assistants.max_result_chars;
+  const whole = textOfResult(result);
+  const files = [...(result.files ?? [])];
+  const name = `result-${call.id.slice(-8)}.${typeof result.content === 'string' && !result.error ? 'txt' : 'json'}`;
+  const long = whole.length > limit;
+  if (long) files.push(await store.createOutput({ name, content: whole }, holder));
+  const note = files.length > 0 ? `\n\n${render('result-files', { files, whole: long && name })}` : '';
+  const { error, images, details } = result;
+  return {
+    status: error ? 'failed' : 'completed',
+    output: (excerpt(whole, limit) || '(no output)') + excerpt(note, limit),
+    error: error ? { code: error.code, message: excerpt(error.message, limit) } : null,
+    files,
+    job_id: call.job_id,
+    images: images?.length ? images.map(({ file_id }) => file_id) : undefined,
+    details,
+    finished_at: unixSeconds(),
+  };
+}

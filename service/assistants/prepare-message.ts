@@ -1,0 +1,82 @@
+import { OffstageError } from '../base/errors.js';
+import { newId } from '../base/ids.js';
+import { unixSeconds } from '../base/time.js';
+import type { FileObject, FileStore } from '../files/store.js';
+import {
+  completeMessage,
+  textBlocks,
+  type Attachment,
+  type Block,
+  type NewMessage,
+  type ThreadMessage,
+} from './message.js';
+
+const TEXT_TYPES = /^text\/|[/+](json|jsonl|x-ndjson|xml|yaml|toml|sql|javascript)$/;
+const MAX_BYTES_PER_CHARACTER = 4;
+
+export interface Preparation {
+  files: FileStore;
+  threadId: string;
+  previewChars: number;
+  /** Where the message sits in the request, with a closing dot. */
+  at: string;
+}
+
+async function previewOf(files: FileStore, file: FileObject, chars: number): Promise<string | undefined> {
+  if (chars === 0 || !TEXT_TYPES.test(file.mime_type)) return undefined;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of (await files.open(file.id)) as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size >= chars * MAX_BYTES_PER_CHARACTER) break;
+  }
+  const [{ detect }, { default: iconv }] = await Promise.all([import('chardet'), import('iconv-lite')]);
+  const head = Buffer.concat(chunks).subarray(0, chars * MAX_BYTES_PER_CHARACTER);
+  const encoding = detect(head) ?? 'utf8';
+  if (!iconv.encodingExists(encoding)) return undefined;
+  const text = iconv.decode(head, encoding);
+  return text.length > chars || head.length < file.bytes ? `${text.slice(0, chars)}…` : text;
+}
+
+/** Checks a message's files and gives it in its stored shape. */
+export async function prepareMessage(
+  given: NewMessage,
+  { files, threadId, previewChars, at }: Preparation,
+): Promise<ThreadMessage> {
+  // A message that was read from a thread may outlive its files, or come from another installation.
+  const moved = given.object !== undefined;
+  const lookUp = (id: string, param: string): Promise<FileObject | undefined> =>
+    moved ? files.find(id) : files.get(id, at + param);
+
+  async function describe(attachment: Attachment, index: number): Promise<Attachment> {
+    const file = await lookUp(attachment.file_id, `attachments[${index}].file_id`);
+    if (!file) return attachment;
+    const { filename, mime_type, bytes } = file;
+    const preview = given.role === 'user' ? await previewOf(files, file, previewChars) : undefined;
+    return { name: filename, preview, ...attachment, mime_type, bytes };
+  }
+
+  const parts = typeof given.content === 'string' ? textBlocks(given.content) : given.content;
+  const content = parts.flatMap((part): Block[] => {
+    if (part.type !== 'text') return [part];
+    return typeof part.text === 'string' ? textBlocks(part.text) : [{ type: 'text', text: part.text }];
+  });
+  for (const [index, part] of parts.entries())
+    if (part.type === 'image_file')
+      await lookUp(part.image_file.file_id, `content[${index}].image_file.file_id`);
+  if (given.role === 'user' && given.tool_calls)
+    throw new OffstageError('invalid_request', `${at}tool_calls: only an assistant's message makes calls.`, {
+      param: `${at}tool_calls`,
+    });
+
+  return completeMessage({
+    ...given,
+    id: given.id ?? newId('msg'),
+    created_at: given.created_at ?? unixSeconds(),
+    thread_id: threadId,
+    content,
+    attachments: await Promise.all((given.attachments ?? []).map(describe)),
+    metadata: given.metadata ?? {},
+  });
+}

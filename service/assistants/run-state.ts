@@ -1,0 +1,188 @@
+import { derivedId } from '../base/ids.js';
+import { unixSeconds } from '../base/time.js';
+import type { FileOutput } from '../files/store.js';
+import type { Platform } from '../jobs/capability.js';
+import type { Context } from '../jobs/kind.js';
+import { addUsage, type Models, type Usage } from '../models/index.js';
+import { Conversation } from './conversation.js';
+import { madeFiles, positionAfter, type MessageStore } from './message-store.js';
+import { completeMessage, type CallOutcome, type Placed, type StoredCall, type ThreadMessage } from './message.js';
+import type { Opening } from './opening.js';
+import type { ContextStep, RunOutput, RunPlan, RunStep } from './run-schema.js';
+import type { Dependencies } from './stores.js';
+import { threadKeys, type ThreadKeys } from './thread-keys.js';
+import type { OpenToolset } from './toolbox.js';
+import { latestByName, type Calling, type Citation, type RunScope, type ToolResult } from './toolsets/toolset.js';
+import { cleanUp, lastMessages } from './trimming.js';
+
+export function pythonSessionOf(threadId: string): string {
+  return `thread:${threadId}`;
+}
+
+/** What a run has done so far. It lives in memory only: a replay of the journal builds it again. */
+export class RunState {
+  readonly platform: Platform;
+  readonly models: Models;
+  readonly messages: MessageStore;
+  readonly keys: ThreadKeys;
+  readonly conversation: Conversation;
+  readonly scope: RunScope;
+  toolsets: OpenToolset[] = [];
+  calling: Calling;
+  usage: Usage = addUsage();
+  /** The tokens that a prompt may have. It falls when the model finds one too long. */
+  promptLimit: number | undefined;
+  /** The messages that the run has added, one per round. */
+  readonly rounds: Placed[] = [];
+  private readonly contextSteps: ContextStep[] = [];
+  private readonly cited = new Map<StoredCall, Citation[]>();
+
+  constructor(
+    { platform, parts, messages, store }: Dependencies,
+    readonly plan: RunPlan,
+    readonly ctx: Context,
+    readonly opening: Opening,
+  ) {
+    const { settings, options } = plan;
+    const { threadId, history, summary } = opening;
+    this.platform = platform;
+    this.models = parts.models;
+    this.messages = messages;
+    this.keys = threadKeys(platform.key, threadId);
+
+    const hasCalled = history.some(({ tool_calls, fenced }) => tool_calls?.length && !fenced);
+    this.calling = settings.tool_calling === 'auto' ? (hasCalled ? 'native' : 'unknown') : settings.tool_calling;
+    const count = options.truncation_strategy?.last_messages;
+    this.conversation = new Conversation(
+      cleanUp(count ? lastMessages(history, count) : history, settings.context_cleanup),
+      summary,
+      { native: this.calling !== 'fenced', missing: new Set(opening.missingImages) },
+    );
+    this.scope = {
+      ctx,
+      platform,
+      parts,
+      threadId,
+      settings,
+      holder: this.keys.record,
+      model: settings.model ?? undefined,
+      pythonSession: options.session ?? pythonSessionOf(threadId),
+      sharesSession: options.session !== undefined,
+      vectorStoreIds: opening.vectorStoreIds,
+      tokensLeft: () =>
+        settings.max_total_tokens === null ? undefined : settings.max_total_tokens - this.usage.total_tokens,
+      async describeAssistant(id) {
+        const { description, model } = await store.get(id, 'tools');
+        return { description, model };
+      },
+      resourceFiles: opening.resourceFiles,
+      files: () => [
+        ...opening.resourceFiles,
+        ...opening.files,
+        ...this.calls.flatMap(({ tool, outcome }) => (outcome ? madeFiles(tool, outcome) : [])),
+      ],
+      conversation: () => this.conversation.texts(),
+    };
+  }
+
+  /** In the order made, whatever the order in which they finished. */
+  get calls(): StoredCall[] {
+    return this.rounds.flatMap(({ tool_calls = [] }) => tool_calls);
+  }
+
+  get files(): FileOutput[] {
+    return latestByName(this.calls.flatMap(({ outcome }) => outcome?.files ?? []));
+  }
+
+  get citations(): Citation[] {
+    const all = this.calls.flatMap((call) => this.cited.get(call) ?? []);
+    return [...new Map(all.map((citation) => [JSON.stringify(citation), citation])).values()];
+  }
+
+  messageId(round: number): string {
+    return derivedId('msg', this.ctx.job.id, String(round));
+  }
+
+  emit(step: RunStep): void {
+    this.ctx.emit({ type: 'step', step });
+  }
+
+  spend(usage: Usage | undefined): void {
+    this.usage = addUsage(this.usage, usage);
+  }
+
+  report(step: ContextStep): void {
+    this.contextSteps.push(step);
+    this.emit(step);
+  }
+
+  settle(call: StoredCall, outcome: CallOutcome, { usage, citations = [] }: ToolResult): void {
+    call.outcome = outcome;
+    this.cited.set(call, citations);
+    this.spend(usage);
+  }
+
+  /** Adds a round's message to the thread, before any of its calls runs. */
+  async save(round: number, fields: Pick<ThreadMessage, 'content'> & Partial<ThreadMessage>): Promise<Placed> {
+    const { assistant_id } = this.plan;
+    const build = ({ position, ...stamp }: Pick<Placed, 'id' | 'run_id' | 'created_at' | 'position'>): Placed => ({
+      ...completeMessage({ ...stamp, thread_id: this.scope.threadId, role: 'assistant', assistant_id, round, ...fields }),
+      position,
+    });
+    const stamp = await this.ctx.step(
+      `round/${round}/message`,
+      (step) => {
+        const position = positionAfter(this.rounds.at(-1)?.position ?? this.opening.through);
+        const made = { id: this.messageId(round), run_id: this.ctx.job.id, created_at: unixSeconds(), position };
+        const message = build(made);
+        const { id: message_id, status, usage, tool_calls: calls = [] } = message;
+        const steps: RunStep[] = [
+          { type: 'message', status, round, message_id, usage, tool_calls: calls.map(({ id }) => id) },
+          ...calls.map(
+            (call): RunStep => ({ type: 'tool_call', status: 'in_progress', round, message_id, job_id: null, ...call }),
+          ),
+        ];
+        step.write(...this.messages.append(message));
+        for (const announced of steps) step.announce({ type: 'step', step: announced });
+        return made;
+      },
+      { repeatable: true },
+    );
+    const message = build(stamp);
+    this.rounds.push(message);
+    return message;
+  }
+
+  /** The output as it stands, with no answer. */
+  output(): RunOutput {
+    const callSteps = this.rounds.flatMap(({ id: message_id, round = 0, tool_calls = [] }) =>
+      tool_calls.flatMap(({ outcome, ...call }) =>
+        outcome ? [{ type: 'tool_call' as const, round, message_id, ...call, ...outcome }] : [],
+      ),
+    );
+    return {
+      text: '',
+      json: null,
+      finish_reason: null,
+      thread_id: this.scope.threadId,
+      message_id: null,
+      files: this.files,
+      citations: this.citations,
+      steps: [...this.contextSteps, ...callSteps].sort((a, b) => a.round - b.round),
+      usage: this.usage,
+      next_stages_info: this.steppedToolset()?.toolset.stages?.next() ?? null,
+      script: null,
+    };
+  }
+
+  /** The stateful tool that `goto` steps: the one under way, else the one last used, else the first. */
+  steppedToolset(): OpenToolset | undefined {
+    const stateful = this.toolsets.filter(({ toolset }) => toolset.stages);
+    const used = this.calls.findLast(({ tool }) => stateful.some(({ entry }) => entry.type === tool));
+    return (
+      stateful.find(({ toolset }) => toolset.stages?.active()) ??
+      stateful.find(({ entry }) => entry.type === used?.tool) ??
+      stateful[0]
+    );
+  }
+}

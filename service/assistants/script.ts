@@ -1,0 +1,85 @@
+import type { parser } from '@lezer/python';
+
+type SyntaxNode = ReturnType<typeof parser.parse>['topNode'];
+type Parse = (code: string) => SyntaxNode;
+
+/** Code that ran in a thread's Python session. */
+export interface ScriptPart {
+  code: string;
+  title?: string;
+  /** If it failed: the top-level line that did. What came before has left its mark on the session. */
+  failed_at_line?: number;
+}
+
+/** The script is put together on the event loop, which a longer one would hold up. */
+const MAX_SCRIPT_CHARS = 500_000;
+const BLOCK_END = '_BlockEnd';
+
+function childrenOf(node: SyntaxNode): SyntaxNode[] {
+  const children: SyntaxNode[] = [];
+  for (let child = node.firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
+}
+
+function findAll(root: SyntaxNode, names: string[], skip?: string): SyntaxNode[] {
+  const found: SyntaxNode[] = [];
+  root.cursor().iterate((at) => {
+    if (names.includes(at.name)) found.push(at.node);
+    return at.name !== skip;
+  });
+  return found;
+}
+
+/** The statements of failed code that ran to their end. */
+function partThatRan({ code, failed_at_line = 1 }: ScriptPart, parse: Parse): string {
+  const before = code.split('\n', failed_at_line - 1).join('\n').length + 1;
+  const ran = childrenOf(parse(code)).filter(({ name, to }) => to <= before && name !== 'Comment');
+  return failed_at_line > 1 ? code.slice(0, ran.at(-1)?.to ?? 0) : '';
+}
+
+/** Code whose top-level `return` ends only its own block, and not the script. */
+function withoutReturn(code: string, parse: Parse): string {
+  if (!code.includes('return')) return code;
+  const root = parse(code);
+  const returns = findAll(root, ['ReturnStatement'], 'FunctionDefinition');
+  const valueOf = ({ from, to }: SyntaxNode): string => code.slice(from + 'return'.length, to).trim() || 'pass';
+  const [first] = returns;
+  if (!first) return code;
+  if (first.parent?.name === 'Script') return code.slice(0, first.from) + valueOf(first);
+
+  const raising = returns.reduceRight(
+    (text, node) => `${text.slice(0, node.from)}${valueOf(node)}; raise ${BLOCK_END}${text.slice(node.to)}`,
+    code,
+  );
+  const strings = findAll(parse(raising), ['String', 'FormatString']);
+  const indented = raising.replace(/\n/g, (newline, at: number) =>
+    strings.some(({ from, to }) => from < at && at < to) ? newline : '\n    ',
+  );
+  return `class ${BLOCK_END}(BaseException):\n    pass\n\ntry:\n    ${indented}\nexcept ${BLOCK_END}:\n    pass`;
+}
+
+const squeezed = (code: string): string => code.replace(/\s+/g, ' ').trim();
+
+/** One program that does what the parts did in turn, and gives the result of the last that worked. */
+export async function composeScript(parts: ScriptPart[]): Promise<string | null> {
+  const useful = parts.slice(0, parts.findLastIndex((part) => part.failed_at_line === undefined) + 1);
+  if (useful.length === 0 || useful.reduce((sum, { code }) => sum + code.length, 0) > MAX_SCRIPT_CHARS) return null;
+  const { parser } = await import('@lezer/python');
+  const parse: Parse = (code) => parser.parse(code).topNode;
+
+  const pieces = useful.map((part, at) => {
+    const failed = part.failed_at_line !== undefined;
+    const code = failed ? partThatRan(part, parse) : part.code;
+    // A mended block mostly starts as the failed one did, and then does that work itself.
+    if (code.trim() === '' || (failed && squeezed(useful[at + 1]?.code ?? '').startsWith(squeezed(code)))) return '';
+    const body = at === useful.length - 1 ? code : withoutReturn(code, parse);
+    return `${part.title ? `# ${squeezed(part.title)}\n` : ''}${body.trimEnd()}`;
+  });
+  // Python takes these only at the top of a program.
+  const futures = new Set<string>();
+  const script = pieces
+    .filter(Boolean)
+    .join('\n\n')
+    .replace(/^from __future__ import [\w, ]+\n?/gm, (line) => (futures.add(line.trim()), ''));
+  return `${[...futures, script].join('\n')}\n`;
+}

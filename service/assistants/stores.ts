@@ -1,0 +1,21 @@
+import type { Platform } from '../jobs/capability.js';
+import type { AssistantStore } from './assistant-store.js';
+import type { MessageStore } from './message-store.js';
+import type { AssistantParts } from './parts.js';
+import type { Roles } from './role.js';
+import type { RunStore } from './run-store.js';
+import type { ThreadStore } from './thread-store.js';
+
+export interface Stores {
+  store: AssistantStore;
+  threads: ThreadStore;
+  messages: MessageStore;
+  runs: RunStore;
+  roles: Roles;
+}
+
+/** What accepting and running a job is built on. */
+export interface Dependencies extends Stores {
+  platform: Platform;
+  parts: AssistantParts;
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { notFound } from '../../base/errors.js';
+import type { ToolCallOutput, ToolSummary } from '../../tools/index.js';
+import type { AssistantParts } from '../parts.js';
+import { statefulToolset } from './stateful.js';
+import { approvalField, defineToolset, type RunScope, type ToolCall, type ToolResult } from './toolset.js';
+
+async function lookUp({ tools }: AssistantParts, name: string, param: string): Promise<ToolSummary> {
+  const found = await tools.find(name);
+  if (found) return found;
+  throw notFound('tool', name, {
+    param,
+    hint: 'GET /v1/tools lists the registered tools, and PUT /v1/tools/NAME adds one.',
+  });
+}
+
+export async function runTool(tool: string, call: ToolCall, { model }: RunScope): Promise<ToolResult> {
+  const { result, files } = await call.run<ToolCallOutput>('tool.call', {
+    tool,
+    arguments: call.arguments,
+    model,
+  });
+  return { content: result, files };
+}
+
+/** `{type: NAME}`. Function tools and stateful tools share their names, so only a look-up tells which it is. */
+export const registeredToolset = defineToolset<{ type: string; approval?: boolean }, unknown>({
+  entry: z.strictObject({ type: z.string(), ...approvalField }),
+  check: async (entry, parts, param) => void (await lookUp(parts, entry.type, `${param}.type`)),
+  async open(entry, scope) {
+    const { name, type, description, parameters } = await scope.ctx.step(
+      `${scope.key}/look-up`,
+      () => lookUp(scope.parts, entry.type, 'tools'),
+      { repeatable: true },
+    );
+    if (type === 'stateful') return statefulToolset.open(entry, scope);
+    return {
+      functions: () => [{ name, description, parameters: parameters ?? { type: 'object' } }],
+      call: (call) => runTool(name, call, scope),
+      callableFromCode: [name],
+    };
+  },
+});

@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { OffstageError } from '../../base/errors.js';
+import type { Usage } from '../../models/index.js';
+import { render } from '../prompts.js';
+import {
+  approvalField,
+  defineToolset,
+  functionName,
+  latestByName,
+  parametersOf,
+  type Entry,
+  type RunScope,
+  type ToolCall,
+  type ToolResult,
+} from './toolset.js';
+
+const MAX_DEPTH = 3;
+/** Each is described in the child's prompt. Older ones that code has used are in the working folder anyway. */
+const MAX_FILES = 20;
+
+const parameters = parametersOf(
+  z.object({
+    instruction: z.string().min(1).describe('The whole task. The helper sees nothing of this conversation.'),
+  }),
+);
+
+type ChildOutput = Pick<ToolResult, 'files' | 'citations'> & {
+  text: string;
+  thread_id: string;
+  usage: Usage;
+  script: string | null;
+};
+
+function resultOf(content: unknown, { files, citations, usage, script, thread_id }: Partial<ChildOutput>): ToolResult {
+  return { content, files, citations, usage, details: { thread_id }, script: script ? { code: script } : undefined };
+}
+
+/** Runs an assistant with a fresh context in this thread's Python session. */
+async function delegate(call: ToolCall, scope: RunScope, fields: object): Promise<ToolResult> {
+  const left = scope.tokensLeft();
+  const files = latestByName(scope.files()).slice(-MAX_FILES);
+  try {
+    const output = await call.run<ChildOutput>('assistant.run', {
+      ...fields,
+      message: call.arguments.instruction,
+      files: files.map(({ file_id, name }) => ({ file_id, name })),
+      session: scope.pythonSession,
+      parent_thread: scope.threadId,
+      ...(left !== undefined && { max_total_tokens: Math.max(left, 1) }),
+    });
+    return resultOf(output.text, output);
+  } catch (error) {
+    if (!(error instanceof OffstageError) || scope.ctx.signal.aborted) throw error;
+    // What a failed child spent and made still counts.
+    return { ...resultOf(undefined, error.output ?? {}), error };
+  }
+}
+
+/** A copy of the running assistant. */
+export const subtaskToolset = defineToolset({
+  entry: z.strictObject({
+    type: z.literal('subtask'),
+    max_depth: z.number().int().min(1).max(MAX_DEPTH).optional().describe('How deep subtasks may nest.'),
+    ...approvalField,
+  }),
+  open({ max_depth = MAX_DEPTH, ...entry }, scope) {
+    const deeper = max_depth > 1 ? [{ ...entry, max_depth: max_depth - 1 }] : [];
+    // Questions are for the run that talks with the user.
+    const tools = scope.settings.tools.filter(({ type }: Entry) => type !== 'subtask' && type !== 'survey');
+    const fields = {
+      ...scope.settings,
+      tools: [...tools, ...deeper],
+      tool_resources: { file_search: { vector_store_ids: scope.vectorStoreIds } },
+      response_format: 'auto',
+    };
+    return {
+      sequential: true,
+      writesScript: true,
+      instructions: () => render('subtask'),
+      functions: () => [{ name: 'subtask', description: 'Hand a part of the task to a helper.', parameters }],
+      call: (call) => delegate(call, scope, fields),
+    };
+  },
+});
+
+/** Another assistant, as a function. */
+export const assistantToolset = defineToolset({
+  entry: z.strictObject({
+    type: z.literal('assistant'),
+    assistant_id: z.string().min(1),
+    name: functionName.optional().describe('The name of the function. Left out, `call_` and the id.'),
+    description: z.string().optional().describe('Tells the model when to call it.'),
+    ...approvalField,
+  }),
+  label: (entry) => entry.name ?? entry.assistant_id,
+  async open({ assistant_id, name = `call_${assistant_id}`, description }, scope) {
+    const helper = await scope.ctx.step(`${scope.key}/look-up`, () => scope.describeAssistant(assistant_id), {
+      repeatable: true,
+    });
+    return {
+      sequential: true,
+      writesScript: true,
+      functions: () => [{ name, description: description ?? helper.description ?? '', parameters }],
+      call: (call) => delegate(call, scope, { assistant_id, model: helper.model ?? scope.model }),
+    };
+  },
+});
