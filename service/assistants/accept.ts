@@ -77,7 +77,9 @@ async function messagesOf(
     (input.additional_messages ?? []).map((message, at) => prepare(message, `additional_messages[${at}].`)),
   );
   const attachments = input.files ?? [];
-  const found = await Promise.all(attachments.map(({ file_id }, at) => files.get(file_id, `files[${at}].file_id`)));
+  const found = await Promise.all(
+    attachments.map(({ file_id }, at) => files.get(file_id, `files[${at}].file_id`)),
+  );
   // A subtask works on its parent's files, and has not asked to look at them.
   const images = found
     .filter(({ mime_type }) => IMAGE_TYPES.test(mime_type) && input.parent_thread === undefined)
@@ -102,17 +104,32 @@ export async function acceptRun(
   checkToolChoice(input, settings);
   const messages = await messagesOf(dependencies, input, thread.id, settings.tools.length > 0);
   if (input.goto !== undefined && settings.tools.length === 0)
-    refuse('goto', 'the run has no stateful tool to step.', 'Name the assistant, or list the tool in `tools`.');
-  if (messages.length === 0 && input.goto === undefined && !(await platform.redis.exists(keys.trace, keys.runs)))
+    refuse(
+      'goto',
+      'the run has no stateful tool to step.',
+      'Name the assistant, or list the tool in `tools`.',
+    );
+  if (
+    messages.length === 0 &&
+    input.goto === undefined &&
+    !(await platform.redis.exists(keys.trace, keys.runs))
+  )
     refuse('message', 'required, since the thread has no messages.', 'Say what the assistant should do.');
 
   const fileIds = [
     ...codeFileIds(input.tool_resources),
-    ...messages.flatMap((message) => [...message.attachments.map(({ file_id }) => file_id), ...imageIds(message)]),
+    ...messages.flatMap((message) => [
+      ...message.attachments.map(({ file_id }) => file_id),
+      ...imageIds(message),
+    ]),
   ];
   return {
     input: { thread_id: thread.id, assistant_id, settings, options: runOptions.parse(input), messages },
     orderKey: threadSlot(thread.id),
-    writes: [...threads.begin(thread), runs.add(thread.id, job.id), ...platform.files.hold(fileIds, keys.record)],
+    writes: [
+      ...threads.begin(thread),
+      runs.add(thread.id, job.id),
+      ...platform.files.hold(fileIds, keys.record),
+    ],
   };
 }

@@ -15,10 +15,16 @@ export function answerContent(
   files: FileOutput[],
   citations: Citation[],
 ): Pick<ThreadMessage, 'content' | 'attachments'> {
-  const cited = new Map(citations.flatMap(({ marker, file_id }) => (marker && file_id ? [[marker, file_id]] : [])));
+  const cited = new Map(
+    citations.flatMap(({ marker, file_id }) => (marker && file_id ? [[marker, file_id]] : [])),
+  );
   const found = [
     ...[...cited].flatMap(([marker, file_id]) =>
-      spansOf(text, marker).map((span): Annotation => ({ type: 'file_citation', ...span, file_citation: { file_id } })),
+      spansOf(text, marker).map((span): Annotation => ({
+        type: 'file_citation',
+        ...span,
+        file_citation: { file_id },
+      })),
     ),
     ...files.flatMap(({ name, file_id }) =>
       spansOf(text, name).map((span): Annotation => ({ type: 'file_path', ...span, file_path: { file_id } })),

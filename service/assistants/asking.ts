@@ -29,7 +29,9 @@ export function gatherRequests(ctx: Context, key: string, lanes: number): Asking
     const asked = waiters.flatMap(({ requests }) => requests);
     const answered = ctx.ask(`${key}/ask/${wave++}`, asked);
     for (const waiter of waiters)
-      waiter.answer(answered.then((all) => all.filter(({ id }) => waiter.requests.some((own) => own.id === id))));
+      waiter.answer(
+        answered.then((all) => all.filter(({ id }) => waiter.requests.some((own) => own.id === id))),
+      );
   }
 
   return {

@@ -56,7 +56,11 @@ export function createAssistantStore({ redis, key, files }: Platform, roles: Rol
       });
   }
 
-  async function save(base: Assistant, changes: AssistantChanges, score = creationScore()): Promise<Assistant> {
+  async function save(
+    base: Assistant,
+    changes: AssistantChanges,
+    score = creationScore(),
+  ): Promise<Assistant> {
     if (changes.response_format !== 'auto')
       checkResponseFormat(changes.response_format ?? undefined, 'response_format');
     if (changes.role) roles.resolve(changes.role);

@@ -31,7 +31,10 @@ export const settings = z.object({
   seed: z.number().int().nullable(),
   reasoning_effort: z.string().nullable(),
   response_format: z.union([z.literal('auto'), responseFormat]),
-  role: z.union([z.string().min(1), role]).nullable().describe('A role file by name, or a role.'),
+  role: z
+    .union([z.string().min(1), role])
+    .nullable()
+    .describe('A role file by name, or a role.'),
   max_rounds: z.number().int().min(1).max(1000).nullable().describe('Most model rounds in one run.'),
   max_total_tokens: z.number().int().positive().nullable().describe('No round begins once this is spent.'),
   context_cleanup: z

@@ -3,6 +3,7 @@ import { OffstageError } from '../base/errors.js';
 import { validatorFor } from '../base/json-schema.js';
 import type { ActionRequest, ActionResponse } from '../jobs/job.js';
 import { gatherRequests, type Asking } from './asking.js';
+import { madeFiles } from './message-store.js';
 import type { Placed, StoredCall } from './message.js';
 import { toOutcome } from './outcome.js';
 import type { CallStep } from './run-schema.js';
@@ -52,7 +53,8 @@ export function planCalls(
       const names = [...offers.keys()].join(', ') || 'none';
       return refuse('unknown_tool', `No function "${name}" is on offer.`, `On offer now: ${names}.`);
     }
-    if (index >= most) return refuse('too_many_calls', `A round takes ${most} calls.`, 'Make it in the next.');
+    if (index >= most)
+      return refuse('too_many_calls', `A round takes ${most} calls.`, 'Make it in the next.');
     const problem = malformed ?? problemWith(offer.function.parameters, given);
     if (problem !== undefined)
       return refuse('invalid_arguments', `The arguments are wrong: ${problem}.`, 'Mend them and call again.');
@@ -62,7 +64,11 @@ export function planCalls(
   });
 }
 
-function requestFor({ name, arguments: given }: StoredCall, id: string, fields: Partial<ActionRequest>): ActionRequest {
+function requestFor(
+  { name, arguments: given }: StoredCall,
+  id: string,
+  fields: Partial<ActionRequest>,
+): ActionRequest {
   return { id, type: 'approval', tool: name, arguments: given, questions: null, ...fields };
 }
 
@@ -80,10 +86,18 @@ interface Lane {
   ask(requests: ActionRequest[]): Promise<ActionResponse[]>;
 }
 
+function isSequential({ plan }: RunState, { owner }: Planned): boolean {
+  return plan.options.parallel_tool_calls === false || owner?.toolset.sequential === true;
+}
+
 const approvalId = ({ id }: StoredCall): string => `${id}_approval`;
 
 /** Runs one call to its journaled end. `approvals` has the answers to what entries with `approval` asked. */
-async function runCall(lane: Lane, planned: Planned, approvals: Promise<ActionResponse[]>): Promise<ToolResult> {
+async function runCall(
+  lane: Lane,
+  planned: Planned,
+  approvals: Promise<ActionResponse[]>,
+): Promise<ToolResult> {
   const { run, message } = lane;
   const { ctx } = run;
   const { stored, index, owner } = planned;
@@ -135,6 +149,7 @@ async function runCall(lane: Lane, planned: Planned, approvals: Promise<ActionRe
     { repeatable: true },
   );
   run.settle(stored, outcome, result);
+  if (isSequential(run, planned)) run.madeFiles.push(...madeFiles(stored.tool, outcome));
   return result;
 }
 
@@ -151,10 +166,10 @@ async function runLane(lane: Lane, calls: Planned[], results: ToolResult[]): Pro
 
 /** Runs a round's calls side by side, but those that share state in order. Gives their results by position. */
 export async function runCalls(run: RunState, message: Placed, calls: Planned[]): Promise<ToolResult[]> {
-  const inOrder = calls.filter(
-    ({ owner }) => run.plan.options.parallel_tool_calls === false || owner?.toolset.sequential,
+  const inOrder = calls.filter((call) => isSequential(run, call));
+  const lanes = calls.flatMap((call) =>
+    call === inOrder[0] ? [inOrder] : inOrder.includes(call) ? [] : [[call]],
   );
-  const lanes = calls.flatMap((call) => (call === inOrder[0] ? [inOrder] : inOrder.includes(call) ? [] : [[call]]));
   const asking: Asking = gatherRequests(run.ctx, `round/${message.round}`, lanes.length);
   const results: ToolResult[] = [];
   await Promise.all(
@@ -163,5 +178,8 @@ export async function runCalls(run: RunState, message: Placed, calls: Planned[])
       asking.leave();
     }),
   );
+  // Only now, since which of them finished before a given call in order is a matter of chance.
+  for (const { stored } of calls.filter((call) => !inOrder.includes(call)))
+    if (stored.outcome) run.madeFiles.push(...madeFiles(stored.tool, stored.outcome));
   return results;
 }

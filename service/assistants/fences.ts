@@ -14,7 +14,11 @@ export function fencesIn(text: string): Fence[] {
     const { indent = '', marks, info = '' } = OPENING.exec(line)?.groups ?? {};
     if (!open) {
       if (marks) open = { indent, marks, info: info.trim(), lines: [] };
-    } else if (marks?.startsWith(open.marks) && info.trim() === '' && indent.length < open.indent.length + 4) {
+    } else if (
+      marks?.startsWith(open.marks) &&
+      info.trim() === '' &&
+      indent.length < open.indent.length + 4
+    ) {
       fences.push({ info: open.info, body: open.lines.join('\n') });
       open = undefined;
     } else open.lines.push(line.startsWith(open.indent) ? line.slice(open.indent.length) : line);

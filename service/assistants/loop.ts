@@ -31,7 +31,9 @@ function writtenCalls(run: RunState, round: number, text: string, offers: Offers
   if (run.plan.options.tool_choice === 'none') return [];
   const calls = fencedCalls(text, offers, run.calling);
   // An answer often quotes the code that found it, which is no request to run it again.
-  const quotes = calls.every((call) => run.calls.some((made) => isSameCall(call, made) && !made.outcome?.error));
+  const quotes = calls.every((call) =>
+    run.calls.some((made) => isSameCall(call, made) && !made.outcome?.error),
+  );
   return quotes ? [] : calls.map((call, at) => ({ ...call, id: callId(run, round, at) }));
 }
 
@@ -52,7 +54,12 @@ async function takeRound(
 }
 
 /** Holds an answer to the response format, if there is one. */
-async function conformed(run: RunState, round: number, request: ModelRequest, draft: Completion): Promise<Answer> {
+async function conformed(
+  run: RunState,
+  round: number,
+  request: ModelRequest,
+  draft: Completion,
+): Promise<Answer> {
   const response_format = formatOf(run);
   const cutByBudget = draft.cut && run.plan.options.max_completion_tokens;
   if (!response_format || cutByBudget) return { text: draft.message.content, completion: draft };
@@ -63,7 +70,11 @@ async function conformed(run: RunState, round: number, request: ModelRequest, dr
     draft,
   );
   run.spend(usage);
-  return { text: completion.message.content, json, completion: { ...completion, usage: addUsage(draft.usage, usage) } };
+  return {
+    text: completion.message.content,
+    json,
+    completion: { ...completion, usage: addUsage(draft.usage, usage) },
+  };
 }
 
 /** Model rounds and their calls, until a round makes none. */
@@ -133,7 +144,9 @@ async function stepByGoto(run: RunState, goto: string): Promise<Answer> {
 function scriptOf({ ctx, toolsets, platform, keys }: RunState): Promise<string | null> | null {
   if (!toolsets.some(({ toolset }) => toolset.writesScript)) return null;
   const compose = async (): Promise<string | null> =>
-    composeScript((await platform.redis.lrange(keys.script, 0, -1)).flatMap((part) => fromStored<ScriptPart>(part) ?? []));
+    composeScript(
+      (await platform.redis.lrange(keys.script, 0, -1)).flatMap((part) => fromStored<ScriptPart>(part) ?? []),
+    );
   return ctx.step('script', compose, { repeatable: true });
 }
 
@@ -145,11 +158,22 @@ async function finish(run: RunState, { text, json = null, completion }: Answer):
     status: cut ? 'incomplete' : 'completed',
   });
   const script = await scriptOf(run);
-  return { ...run.output(), text, json, finish_reason: cut ? 'length' : 'stop', message_id: message.id, script };
+  return {
+    ...run.output(),
+    text,
+    json,
+    finish_reason: cut ? 'length' : 'stop',
+    message_id: message.id,
+    script,
+  };
 }
 
 /** The one loop of every assistant. */
-export async function runAssistant(dependencies: Dependencies, plan: RunPlan, ctx: Context): Promise<RunOutput> {
+export async function runAssistant(
+  dependencies: Dependencies,
+  plan: RunPlan,
+  ctx: Context,
+): Promise<RunOutput> {
   const run = new RunState(dependencies, plan, ctx, await openThread(dependencies, plan, ctx));
   try {
     run.toolsets = await openToolsets(run.scope, run.opening.states);

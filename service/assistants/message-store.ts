@@ -25,7 +25,10 @@ export interface MessageStore {
   /** With its trace. Throws a 404. */
   get(threadId: string, id: string): Promise<ThreadMessage>;
   /** With `trace`, rounds that hold only tool calls are listed too. */
-  list(threadId: string, query: PageQuery & { trace?: boolean; run_id?: string }): Promise<Page<ThreadMessage>>;
+  list(
+    threadId: string,
+    query: PageQuery & { trace?: boolean; run_id?: string },
+  ): Promise<Page<ThreadMessage>>;
   setMetadata(threadId: string, id: string, metadata: ThreadMessage['metadata']): Promise<ThreadMessage>;
   remove(threadId: string, id: string): Promise<void>;
   /** Attachments and what tools made, oldest first. */
@@ -74,7 +77,8 @@ export function createMessageStore({ redis, key, files }: Platform): MessageStor
     const { bodies } = threadKeys(key, threadId);
     const found = (await readFields<Placed>(bodies, ids)).filter((message) => message?.object !== undefined);
     const calls = found.flatMap(
-      (message) => message?.tool_calls?.map((call, index) => ({ call, field: `${message.id}/${index}` })) ?? [],
+      (message) =>
+        message?.tool_calls?.map((call, index) => ({ call, field: `${message.id}/${index}` })) ?? [],
     );
     const outcomes = await readFields<CallOutcome>(
       bodies,

@@ -130,7 +130,8 @@ export function withoutTrace({ tool_calls, provider_data, fenced, ...rest }: Thr
 }
 
 export function completeMessage(
-  fields: Pick<ThreadMessage, 'id' | 'thread_id' | 'role' | 'content' | 'created_at'> & Partial<ThreadMessage>,
+  fields: Pick<ThreadMessage, 'id' | 'thread_id' | 'role' | 'content' | 'created_at'> &
+    Partial<ThreadMessage>,
 ): ThreadMessage {
   const cut = fields.status === 'incomplete';
   return {

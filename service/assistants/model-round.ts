@@ -170,7 +170,8 @@ export async function askModel(
     if (tokens === overflow?.tokens) throw overflow.error;
 
     request.messages = request.messages.concat(conversation.prompt());
-    if (attempt === 0) run.emit({ type: 'message', status: 'in_progress', round, message_id: run.messageId(round) });
+    if (attempt === 0)
+      run.emit({ type: 'message', status: 'in_progress', round, message_id: run.messageId(round) });
     try {
       const completion = await models.complete(run.ctx, key, request);
       run.spend(completion.usage);

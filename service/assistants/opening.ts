@@ -53,15 +53,19 @@ async function begin(
   const summary = wantsLastMessages ? null : (fromStored<Summary>(storedSummary) ?? null);
 
   let through = last;
-  const added = plan.messages.map(
-    (message): Placed => ({ ...message, created_at: unixSeconds(), position: (through = positionAfter(through)) }),
-  );
+  const added = plan.messages.map((message): Placed => ({
+    ...message,
+    created_at: unixSeconds(),
+    position: (through = positionAfter(through)),
+  }));
   step.write(runs.add(threadId, jobId), ...added.flatMap((message) => messages.append(message)));
   const history = [...(last ? await messages.between(threadId, summary?.through ?? 0, last) : []), ...added];
 
   const resources = [plan.settings.tool_resources, thread.tool_resources];
-  const resourceFiles = (await Promise.all(resources.flatMap(codeFileIds).map((id) => files.find(id)))).flatMap(
-    (file): ThreadFile[] => (file ? [{ ...toFileOutput(file), tools: ['code_interpreter'], made_by: null }] : []),
+  const resourceFiles = (
+    await Promise.all(resources.flatMap(codeFileIds).map((id) => files.find(id)))
+  ).flatMap((file): ThreadFile[] =>
+    file ? [{ ...toFileOutput(file), tools: ['code_interpreter'], made_by: null }] : [],
   );
   const known = [...kept, ...added.flatMap(attachedFiles)];
   const deleted = new Set(

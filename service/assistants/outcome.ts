@@ -8,7 +8,10 @@ function textOfResult({ content, error }: ToolResult): string {
   if (!error) return typeof content === 'string' ? content : JSON.stringify(content ?? null);
   const { code, message, hint } = error;
   const isRecord = typeof content === 'object' && content !== null && !Array.isArray(content);
-  return JSON.stringify({ error: { code, message, hint: hint ?? undefined }, ...(isRecord ? content : { content }) });
+  return JSON.stringify({
+    error: { code, message, hint: hint ?? undefined },
+    ...(isRecord ? content : { content }),
+  });
 }
 
 /** A result as the thread keeps it and the model reads it. A long one is stored as a file, so call it in a step. */

@@ -45,7 +45,10 @@ function roundMessages(message: ThreadMessage, calls: StoredCall[], rendering: R
       `\`\`\`tool\n${JSON.stringify({ name, arguments: given })}\n\`\`\``;
     const results = calls.map((call) => ({ name: call.name, output: outputOf(call) }));
     return [
-      { role: 'assistant', content: [content, ...(message.fenced ? [] : calls.map(asFence))].join('\n').trim() },
+      {
+        role: 'assistant',
+        content: [content, ...(message.fenced ? [] : calls.map(asFence))].join('\n').trim(),
+      },
       userMessage([{ type: 'text', text: render('fenced-results', { results }) }, ...images]),
     ];
   }
@@ -54,7 +57,9 @@ function roundMessages(message: ThreadMessage, calls: StoredCall[], rendering: R
     { role: 'assistant', content, tool_calls, provider_data: message.provider_data },
     ...calls.map((call): Message => ({ role: 'tool', tool_call_id: call.id, content: outputOf(call) })),
     // Servers take images from the user only.
-    ...(images[0] ? [userMessage([{ type: 'text', text: 'The images that you asked to see:' }, ...images])] : []),
+    ...(images[0]
+      ? [userMessage([{ type: 'text', text: 'The images that you asked to see:' }, ...images])]
+      : []),
   ];
 }
 

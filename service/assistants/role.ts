@@ -15,7 +15,10 @@ export const role = z
       .record(z.string(), z.tuple([z.string(), z.string()]))
       .default({})
       .describe('`KEY: [value, description]`. Outside a role file the value is "", and KEY names a secret.'),
-    packages: z.record(z.string(), z.array(z.string())).default({}).describe('Preferred packages by language.'),
+    packages: z
+      .record(z.string(), z.array(z.string()))
+      .default({})
+      .describe('Preferred packages by language.'),
     tips: z
       .record(z.string(), z.object({ short: z.string().default(''), detail: z.string().default('') }))
       .default({}),

@@ -11,7 +11,11 @@ const tokens = z.number().int().positive();
 /** What belongs to one run and to no assistant. */
 export const runOptions = z.object({
   session: z.string().min(1).optional().describe("A Python session to share, in place of the thread's own."),
-  goto: z.string().min(1).optional().describe("Steps the thread's stateful tool, with `message` as its text."),
+  goto: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Steps the thread's stateful tool, with `message` as its text."),
   additional_instructions: z.string().nullish().describe('Added to the instructions for this run.'),
   tool_choice: z
     .union([
@@ -41,7 +45,11 @@ export const runInput = z.strictObject({
   files: z.array(fileInput).optional().describe('Attached to the message.'),
   additional_messages: z.array(newMessage).nullish().describe('Added to the thread before `message`.'),
   assistant_id: z.string().min(1).optional(),
-  thread: z.string().min(1).optional().describe('A key of your choice, or a thread id. Left out, a new thread.'),
+  thread: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A key of your choice, or a thread id. Left out, a new thread.'),
   ...runOptions.shape,
   ...settingChanges.shape,
 });
@@ -51,7 +59,7 @@ export type RunInput = z.output<typeof runInput>;
 export interface RunPlan {
   thread_id: string;
   assistant_id: string | null;
-  settings: Settings & { role: Role | null };
+  settings: Omit<Settings, 'role'> & { role: Role | null };
   options: RunOptions;
   /** They join the thread when the run begins, so that each run sees those before it and none after. */
   messages: ThreadMessage[];

@@ -5,14 +5,27 @@ import type { Platform } from '../jobs/capability.js';
 import type { Context } from '../jobs/kind.js';
 import { addUsage, type Models, type Usage } from '../models/index.js';
 import { Conversation } from './conversation.js';
-import { madeFiles, positionAfter, type MessageStore } from './message-store.js';
-import { completeMessage, type CallOutcome, type Placed, type StoredCall, type ThreadMessage } from './message.js';
+import { positionAfter, type MessageStore } from './message-store.js';
+import {
+  completeMessage,
+  type CallOutcome,
+  type Placed,
+  type StoredCall,
+  type ThreadMessage,
+} from './message.js';
 import type { Opening } from './opening.js';
 import type { ContextStep, RunOutput, RunPlan, RunStep } from './run-schema.js';
 import type { Dependencies } from './stores.js';
 import { threadKeys, type ThreadKeys } from './thread-keys.js';
 import type { OpenToolset } from './toolbox.js';
-import { latestByName, type Calling, type Citation, type RunScope, type ToolResult } from './toolsets/toolset.js';
+import {
+  latestByName,
+  type Calling,
+  type Citation,
+  type RunScope,
+  type ThreadFile,
+  type ToolResult,
+} from './toolsets/toolset.js';
 import { cleanUp, lastMessages } from './trimming.js';
 
 export function pythonSessionOf(threadId: string): string {
@@ -34,6 +47,8 @@ export class RunState {
   promptLimit: number | undefined;
   /** The messages that the run has added, one per round. */
   readonly rounds: Placed[] = [];
+  /** What calls have made, added in an order that a replay repeats. */
+  readonly madeFiles: ThreadFile[] = [];
   private readonly contextSteps: ContextStep[] = [];
   private readonly cited = new Map<StoredCall, Citation[]>();
 
@@ -51,7 +66,8 @@ export class RunState {
     this.keys = threadKeys(platform.key, threadId);
 
     const hasCalled = history.some(({ tool_calls, fenced }) => tool_calls?.length && !fenced);
-    this.calling = settings.tool_calling === 'auto' ? (hasCalled ? 'native' : 'unknown') : settings.tool_calling;
+    this.calling =
+      settings.tool_calling === 'auto' ? (hasCalled ? 'native' : 'unknown') : settings.tool_calling;
     const count = options.truncation_strategy?.last_messages;
     this.conversation = new Conversation(
       cleanUp(count ? lastMessages(history, count) : history, settings.context_cleanup),
@@ -76,11 +92,7 @@ export class RunState {
         return { description, model };
       },
       resourceFiles: opening.resourceFiles,
-      files: () => [
-        ...opening.resourceFiles,
-        ...opening.files,
-        ...this.calls.flatMap(({ tool, outcome }) => (outcome ? madeFiles(tool, outcome) : [])),
-      ],
+      files: () => [...opening.resourceFiles, ...opening.files, ...this.madeFiles],
       conversation: () => this.conversation.texts(),
     };
   }
@@ -123,24 +135,47 @@ export class RunState {
   }
 
   /** Adds a round's message to the thread, before any of its calls runs. */
-  async save(round: number, fields: Pick<ThreadMessage, 'content'> & Partial<ThreadMessage>): Promise<Placed> {
+  async save(
+    round: number,
+    fields: Pick<ThreadMessage, 'content'> & Partial<ThreadMessage>,
+  ): Promise<Placed> {
     const { assistant_id } = this.plan;
-    const build = ({ position, ...stamp }: Pick<Placed, 'id' | 'run_id' | 'created_at' | 'position'>): Placed => ({
-      ...completeMessage({ ...stamp, thread_id: this.scope.threadId, role: 'assistant', assistant_id, round, ...fields }),
+    const build = ({
+      position,
+      ...stamp
+    }: Pick<Placed, 'id' | 'run_id' | 'created_at' | 'position'>): Placed => ({
+      ...completeMessage({
+        ...stamp,
+        thread_id: this.scope.threadId,
+        role: 'assistant',
+        assistant_id,
+        round,
+        ...fields,
+      }),
       position,
     });
     const stamp = await this.ctx.step(
       `round/${round}/message`,
       (step) => {
         const position = positionAfter(this.rounds.at(-1)?.position ?? this.opening.through);
-        const made = { id: this.messageId(round), run_id: this.ctx.job.id, created_at: unixSeconds(), position };
+        const made = {
+          id: this.messageId(round),
+          run_id: this.ctx.job.id,
+          created_at: unixSeconds(),
+          position,
+        };
         const message = build(made);
         const { id: message_id, status, usage, tool_calls: calls = [] } = message;
         const steps: RunStep[] = [
           { type: 'message', status, round, message_id, usage, tool_calls: calls.map(({ id }) => id) },
-          ...calls.map(
-            (call): RunStep => ({ type: 'tool_call', status: 'in_progress', round, message_id, job_id: null, ...call }),
-          ),
+          ...calls.map((call): RunStep => ({
+            type: 'tool_call',
+            status: 'in_progress',
+            round,
+            message_id,
+            job_id: null,
+            ...call,
+          })),
         ];
         step.write(...this.messages.append(message));
         for (const announced of steps) step.announce({ type: 'step', step: announced });

@@ -60,7 +60,11 @@ export function createRunStore({ redis, key, jobs }: Platform): RunStore {
       readPage(redis, { index: threadKeys(key, threadId).runs, load: (id) => load(threadId, id) }, query),
     async setMetadata(threadId, jobId, metadata) {
       const run = await get(threadId, jobId);
-      await redis.hset(threadKeys(key, threadId)['run-summaries'], metadataField(jobId), toStored({ metadata }));
+      await redis.hset(
+        threadKeys(key, threadId)['run-summaries'],
+        metadataField(jobId),
+        toStored({ metadata }),
+      );
       return { ...run, metadata };
     },
     async keepSummary(job, plan) {

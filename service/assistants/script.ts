@@ -42,7 +42,8 @@ function withoutReturn(code: string, parse: Parse): string {
   if (!code.includes('return')) return code;
   const root = parse(code);
   const returns = findAll(root, ['ReturnStatement'], 'FunctionDefinition');
-  const valueOf = ({ from, to }: SyntaxNode): string => code.slice(from + 'return'.length, to).trim() || 'pass';
+  const valueOf = ({ from, to }: SyntaxNode): string =>
+    code.slice(from + 'return'.length, to).trim() || 'pass';
   const [first] = returns;
   if (!first) return code;
   if (first.parent?.name === 'Script') return code.slice(0, first.from) + valueOf(first);
@@ -63,7 +64,8 @@ const squeezed = (code: string): string => code.replace(/\s+/g, ' ').trim();
 /** One program that does what the parts did in turn, and gives the result of the last that worked. */
 export async function composeScript(parts: ScriptPart[]): Promise<string | null> {
   const useful = parts.slice(0, parts.findLastIndex((part) => part.failed_at_line === undefined) + 1);
-  if (useful.length === 0 || useful.reduce((sum, { code }) => sum + code.length, 0) > MAX_SCRIPT_CHARS) return null;
+  if (useful.length === 0 || useful.reduce((sum, { code }) => sum + code.length, 0) > MAX_SCRIPT_CHARS)
+    return null;
   const { parser } = await import('@lezer/python');
   const parse: Parse = (code) => parser.parse(code).topNode;
 
@@ -71,7 +73,8 @@ export async function composeScript(parts: ScriptPart[]): Promise<string | null>
     const failed = part.failed_at_line !== undefined;
     const code = failed ? partThatRan(part, parse) : part.code;
     // A mended block mostly starts as the failed one did, and then does that work itself.
-    if (code.trim() === '' || (failed && squeezed(useful[at + 1]?.code ?? '').startsWith(squeezed(code)))) return '';
+    if (code.trim() === '' || (failed && squeezed(useful[at + 1]?.code ?? '').startsWith(squeezed(code))))
+      return '';
     const body = at === useful.length - 1 ? code : withoutReturn(code, parse);
     return `${part.title ? `# ${squeezed(part.title)}\n` : ''}${body.trimEnd()}`;
   });

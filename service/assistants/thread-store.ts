@@ -61,7 +61,15 @@ export interface ThreadStore {
 }
 
 export function blankThread(id: string, created_at = unixSeconds()): Thread {
-  return { id, object: 'thread', created_at, metadata: {}, tool_resources: {}, assistant_id: null, parent_id: null };
+  return {
+    id,
+    object: 'thread',
+    created_at,
+    metadata: {},
+    tool_resources: {},
+    assistant_id: null,
+    parent_id: null,
+  };
 }
 
 function changeThread(base: Thread, changes: ThreadChanges): Thread {

@@ -63,12 +63,20 @@ function usableName(name: string, taken: Offers): string {
 
 /** A name that two toolsets offer gets each one's label in front, unless that label is the name. */
 export function offersOf(toolsets: OpenToolset[]): Offers {
-  const all = toolsets.flatMap((owner) => owner.toolset.functions().map((listed) => ({ owner, function: listed })));
+  const all = toolsets.flatMap((owner) =>
+    owner.toolset.functions().map((listed) => ({ owner, function: listed })),
+  );
   const counts = new Map<string, number>();
-  for (const { function: { name } } of all) counts.set(name, (counts.get(name) ?? 0) + 1);
+  for (const {
+    function: { name },
+  } of all)
+    counts.set(name, (counts.get(name) ?? 0) + 1);
   const offers: Offers = new Map();
   for (const offer of all) {
-    const { owner, function: { name } } = offer;
+    const {
+      owner,
+      function: { name },
+    } = offer;
     const clashes = counts.get(name) !== 1 && owner.label !== name;
     offers.set(usableName(clashes ? `${owner.label}_${name}` : name, offers), offer);
   }

@@ -88,7 +88,8 @@ export async function callBlock(call: ToolCall, entry: CodeEntry, scope: CodeSco
   const about = { block: name, version: block.version };
   if (!run) return { content: about };
   // A JSON string is a Python string too.
-  const code = block.language === 'shell' ? render('shell-block', { command: JSON.stringify(block.code) }) : block.code;
+  const code =
+    block.language === 'shell' ? render('shell-block', { command: JSON.stringify(block.code) }) : block.code;
   const { content, script, ...result } = await runPython(call, code, entry, scope);
   const failedShell = block.language === 'shell' && result.error;
   return {

@@ -16,13 +16,20 @@ const LANGUAGES = new Map([
   ...['shell', 'bash', 'sh'].map((tag) => [tag, 'shell'] as const),
 ]);
 
-function readFence({ blocks }: CodeEntry, { info, body: code }: Fence, calling: Calling): FencedCall | undefined {
+function readFence(
+  { blocks }: CodeEntry,
+  { info, body: code }: Fence,
+  calling: Calling,
+): FencedCall | undefined {
   // Some servers take `tools` and drop them. With blocks, code in a reply counts until the model has made a real call.
   if (calling === 'native' || (calling === 'unknown' && !blocks)) return undefined;
   const language = LANGUAGES.get(/^\w*/.exec(info)?.[0].toLowerCase() ?? '');
   if (language === undefined || (language === 'shell' && !blocks)) return undefined;
   const name = blocks ? /\bname=["']?([\w.-]+)/.exec(info)?.[1] : undefined;
-  return { name: 'code_interpreter', arguments: { code, ...(name && { name }), ...(language === 'shell' && { language }) } };
+  return {
+    name: 'code_interpreter',
+    arguments: { code, ...(name && { name }), ...(language === 'shell' && { language }) },
+  };
 }
 
 export const codeInterpreterToolset = defineToolset<CodeEntry, CodeState>({
@@ -41,6 +48,8 @@ export const codeInterpreterToolset = defineToolset<CodeEntry, CodeState>({
       }),
     readFence: (fence, calling) => readFence(entry, fence, calling),
     call: (call) =>
-      entry.blocks ? callBlock(call, entry, scope) : runPython(call, String(call.arguments.code), entry, scope),
+      entry.blocks
+        ? callBlock(call, entry, scope)
+        : runPython(call, String(call.arguments.code), entry, scope),
   }),
 });

@@ -7,7 +7,10 @@ export const codeEntry = z.strictObject({
   type: z.literal('code_interpreter'),
   ...execInput.pick({ packages: true, secrets: true, network: true, memory_mb: true }).shape,
   timeout_seconds: z.number().positive().max(86_400).optional().describe('Running time of one call.'),
-  blocks: z.boolean().optional().describe('Adds named blocks that can be edited and run again, and shell blocks.'),
+  blocks: z
+    .boolean()
+    .optional()
+    .describe('Adds named blocks that can be edited and run again, and shell blocks.'),
   ...approvalField,
 });
 export type CodeEntry = z.output<typeof codeEntry>;
@@ -55,7 +58,8 @@ function sessionSettings(entry: CodeEntry, scope: CodeScope): Partial<ExecInput>
 function noticeOf(session: ExecOutput['session'] | undefined, begun: boolean): string | undefined {
   if (session?.state === 'new' && begun)
     return 'The session had ended, so earlier variables are gone. Earlier files are back from the next call on.';
-  if (session?.state !== 'restored' || (session.lost.length === 0 && session.lost_calls === 0)) return undefined;
+  if (session?.state !== 'restored' || (session.lost.length === 0 && session.lost_calls === 0))
+    return undefined;
   const lost = session.lost.length > 0 ? ` These variables were lost: ${session.lost.join(', ')}.` : '';
   const missed = session.lost_calls > 0 ? ` What the last ${session.lost_calls} calls did was lost.` : '';
   return `The session was restored from a snapshot.${lost}${missed}`;
@@ -74,9 +78,15 @@ export async function runPython(
   scope: CodeScope,
 ): Promise<ToolResult & { content: Record<string, unknown> }> {
   const { begun = false, delivered = [] } = scope.state.get() ?? {};
-  const forCode = latestByName(scope.files().filter(({ tools }) => tools?.includes('code_interpreter') ?? true));
+  const forCode = latestByName(
+    scope.files().filter(({ tools }) => tools?.includes('code_interpreter') ?? true),
+  );
   const fresh = forCode.filter(({ file_id }) => !delivered.includes(file_id));
-  const input = { code, files: fresh.map(({ file_id, name }) => ({ file_id, name })), ...sessionSettings(entry, scope) };
+  const input = {
+    code,
+    files: fresh.map(({ file_id, name }) => ({ file_id, name })),
+    ...sessionSettings(entry, scope),
+  };
 
   let output: Partial<ExecOutput>;
   let error: OffstageError | undefined;
@@ -90,11 +100,17 @@ export async function runPython(
   const { result, stdout, stderr, traceback, truncated, session, files = [] } = output;
   if (session) {
     const still = session.state === 'new' ? [] : delivered;
-    changeState(scope, { begun: true, delivered: [...still, ...[...fresh, ...files].map(({ file_id }) => file_id)] });
+    changeState(scope, {
+      begun: true,
+      delivered: [...still, ...[...fresh, ...files].map(({ file_id }) => file_id)],
+    });
   }
   const shown = { stdout, stderr, traceback, truncated, notice: noticeOf(session, begun) };
   return {
-    content: { ...(!error && { result }), ...Object.fromEntries(Object.entries(shown).filter(([, value]) => value)) },
+    content: {
+      ...(!error && { result }),
+      ...Object.fromEntries(Object.entries(shown).filter(([, value]) => value)),
+    },
     error,
     files,
     script: { code, failed_at_line: error && failedLine(traceback) },

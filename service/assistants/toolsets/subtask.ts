@@ -31,8 +31,18 @@ type ChildOutput = Pick<ToolResult, 'files' | 'citations'> & {
   script: string | null;
 };
 
-function resultOf(content: unknown, { files, citations, usage, script, thread_id }: Partial<ChildOutput>): ToolResult {
-  return { content, files, citations, usage, details: { thread_id }, script: script ? { code: script } : undefined };
+function resultOf(
+  content: unknown,
+  { files, citations, usage, script, thread_id }: Partial<ChildOutput>,
+): ToolResult {
+  return {
+    content,
+    files,
+    citations,
+    usage,
+    details: { thread_id },
+    script: script ? { code: script } : undefined,
+  };
 }
 
 /** Runs an assistant with a fresh context in this thread's Python session. */

@@ -28,7 +28,9 @@ export const surveyToolset = defineToolset({
     let asked = 0;
     return {
       instructions: () => render('survey', { most: MAX_SURVEYS_PER_RUN }),
-      functions: () => [{ name: 'survey', description: 'Ask the user, and wait for the answers.', parameters }],
+      functions: () => [
+        { name: 'survey', description: 'Ask the user, and wait for the answers.', parameters },
+      ],
       readFence: ({ info, body }) =>
         info === 'survey' ? { name: 'survey', arguments: jsonObjectIn(body) ?? {} } : undefined,
       async call(call) {

@@ -9,7 +9,13 @@ import { deletion, threadRoutes } from './threads.js';
 const tag = 'Assistants';
 
 function wholeList<Item extends { id: string }>(data: Item[]): Page<Item> {
-  return { object: 'list', data, first_id: data[0]?.id ?? null, last_id: data.at(-1)?.id ?? null, has_more: false };
+  return {
+    object: 'list',
+    data,
+    first_id: data[0]?.id ?? null,
+    last_id: data.at(-1)?.id ?? null,
+    has_more: false,
+  };
 }
 
 export function assistantRoutes(services: Services): Route[] {
@@ -30,7 +36,10 @@ export function assistantRoutes(services: Services): Route[] {
       tag,
       summary: 'List assistants',
       query: pageQuery.extend({
-        builtin: z.stringbool().optional().describe('Lists the built-in assistants instead, all on one page.'),
+        builtin: z
+          .stringbool()
+          .optional()
+          .describe('Lists the built-in assistants instead, all on one page.'),
       }),
       response: pageOf(assistant),
       handle: async ({ query }) => (query.builtin ? wholeList(await store.builtins()) : store.list(query)),
