@@ -15,7 +15,7 @@ function operation(route: Route): ZodOpenApiOperationObject {
     security: route.open ? [] : undefined,
     requestParams: {
       path: z.object(Object.fromEntries(names.map((name) => [name, z.string()]))),
-      query: route.query instanceof z.ZodObject ? route.query : undefined,
+      ...(route.query instanceof z.ZodObject && { query: route.query }),
     },
     requestBody: body && { content: { [body.mediaType]: { schema: body.schema } } },
     responses: {
