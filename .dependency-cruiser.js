@@ -1,0 +1,54 @@
+// The layers of service/, from the top. A folder imports only from itself and from the layers below it.
+const LAYERS = [
+  ['cli'],
+  ['main.ts', 'plugin-api.ts'],
+  ['http'],
+  ['assistants'],
+  ['stages', 'aui', 'tools', 'python', 'knowledge'],
+  ['handlers'],
+  ['catalog', 'models', 'web'],
+  ['sessions'],
+  ['jobs'],
+  ['sandbox', 'files', 'documents'],
+  ['base'],
+];
+
+const anyOf = (names) => `^service/(${names.map((name) => name.replace('.', '\\.')).join('|')})(/|$)`;
+
+export default {
+  forbidden: [
+    ...LAYERS.flatMap((layer, index) =>
+      layer.map((name) => ({
+        name: `${name}-imports-downwards`,
+        severity: 'error',
+        from: { path: anyOf([name]) },
+        to: { path: '^service/', pathNot: anyOf([name, ...LAYERS.slice(index + 1).flat()]) },
+      })),
+    ),
+    {
+      name: 'every-folder-has-a-layer',
+      severity: 'error',
+      from: { path: '^service/', pathNot: anyOf(LAYERS.flat()) },
+      to: {},
+    },
+    {
+      name: 'nodes-are-http-clients',
+      severity: 'error',
+      from: { path: '^(nodes|credentials)/' },
+      to: { path: '^service/' },
+    },
+    {
+      name: 'no-cycles-at-run-time',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only', 'dynamic-import'] } },
+    },
+    {
+      name: 'the-service-needs-no-dev-dependency',
+      severity: 'error',
+      from: { path: '^service/' },
+      to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
+    },
+  ],
+  options: { doNotFollow: { path: 'node_modules' }, tsPreCompilationDeps: true, preserveSymlinks: true },
+};
