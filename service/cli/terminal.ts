@@ -35,3 +35,27 @@ export function showError(error: unknown): void {
 export function isInteractive(): boolean {
   return process.stdin.isTTY && process.stderr.isTTY;
 }
+
+/** Headings, and the cell that an item has under each. */
+export type Columns<Item> = Record<string, (item: Item) => string | number | null | undefined>;
+
+export function printList<Item>(items: Item[], columns: Columns<Item>, json = false): void {
+  if (json) return print(JSON.stringify(items, null, 2));
+  if (items.length === 0) return note('There are none.');
+  const cells = items.map((item) => Object.values(columns).map((cell) => String(cell(item) ?? '-')));
+  const rows = [Object.keys(columns), ...cells];
+  const widths = Object.keys(columns).map((_, at) =>
+    rows.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), 0),
+  );
+  for (const row of rows)
+    print(
+      row
+        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    );
+}
+
+export function localTime(unixSeconds: number): string {
+  return new Date(unixSeconds * 1000).toLocaleString('sv');
+}

@@ -18,7 +18,7 @@ export interface ClientFlags {
 export class Api {
   constructor(
     readonly url: string,
-    private readonly key: string,
+    readonly key: string,
   ) {}
 
   async send(path: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
@@ -71,9 +71,9 @@ export class Api {
   }
 
   /** Every page of a list, oldest first. */
-  async list<Item>(path: string): Promise<Item[]> {
+  async list<Item>(path: string, filter: Record<string, string> = {}): Promise<Item[]> {
     const items: Item[] = [];
-    const query = new URLSearchParams({ limit: '100', order: 'asc' });
+    const query = new URLSearchParams({ ...filter, limit: '100', order: 'asc' });
     for (;;) {
       const page = await this.get<Page<Item>>(`${path}?${query.toString()}`);
       items.push(...page.data);

@@ -1,0 +1,38 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import type { ClientFlags } from '../client/api.js';
+
+/** A parser for an option that takes a whole number. */
+export function wholeNumber(least: number, most = Infinity): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : NaN;
+    if (value >= least && value <= most) return value;
+    const range = most === Infinity ? `${least} or more` : `from ${least} to ${most}`;
+    throw new InvalidArgumentError(`It must be a whole number, ${range}.`);
+  };
+}
+
+export const DEFAULT_ASSISTANT = 'python-use';
+
+export interface WorkFlags extends ClientFlags {
+  assistant?: string;
+  model?: string;
+  session?: string;
+  file?: string[];
+  output?: string;
+  package?: string[];
+  secret?: string[];
+  network?: string;
+}
+
+/** The parser of an option that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Adds a command that talks to the service. */
+export function clientCommand(parent: Command, nameAndArguments: string, description: string): Command {
+  return parent
+    .command(nameAndArguments)
+    .description(description)
+    .option('--url <address>', 'the service (default: OFFSTAGE_URL, else the local one)');
+}

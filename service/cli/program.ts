@@ -1,0 +1,25 @@
+import { Command, CommanderError } from 'commander';
+import { packageVersion } from '../base/package.js';
+import { addServiceCommands } from './commands/service.js';
+import { EXIT, exitCodeOf } from './exit.js';
+import { showError } from './terminal.js';
+
+/** Commands import what they need when they run, so that none pays for another's libraries. */
+export async function main(argv: string[]): Promise<void> {
+  const program = new Command('offstage')
+    .description('Run Python, assistants and tools for n8n on a self-hosted queue.')
+    .version(packageVersion())
+    .showHelpAfterError('Add --help to see the usage.')
+    .exitOverride();
+  addServiceCommands(program);
+  try {
+    await program.parseAsync(argv);
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+      return;
+    }
+    showError(error);
+    process.exitCode = exitCodeOf(error);
+  }
+}

@@ -1,0 +1,106 @@
+import { loadConfig } from '../../base/config/load.js';
+import type { Config } from '../../base/config/schema.js';
+import { OffstageError } from '../../base/errors.js';
+import type { QueueName } from '../../jobs/job.js';
+import { EXIT, exitCodeOf } from '../exit.js';
+import { provide, redisProgram } from '../setup/index.js';
+import { note, print, showError } from '../terminal.js';
+import { checkSharedKey, ensureApiKey } from './api-key.js';
+import { banner, localUrl } from './banner.js';
+import { findOwner, lockHome, redisFolder, type HomeLock } from './home-lock.js';
+import { startPrivateRedis } from './private-redis.js';
+
+export type Role = 'serve' | 'api' | 'worker';
+
+export interface ServeFlags {
+  host?: string;
+  port?: number;
+  queues?: QueueName[];
+  concurrency?: number;
+}
+
+type Cleanup = () => unknown;
+
+/** Under npm, one Ctrl-C arrives twice: from the terminal, and passed on. */
+const ECHO_MS = 1000;
+
+async function runningRedisUrl(home: string): Promise<string> {
+  const url = (await findOwner(home))?.redis_url;
+  if (url) return url;
+  throw new OffstageError('no_redis', `No Redis is set, and no \`offstage serve\` is running on ${home}.`, {
+    status: 503,
+    hint: 'Start `offstage serve` first, or set OFFSTAGE_REDIS_URL.',
+  });
+}
+
+/** Resolves at the first request to stop. A later one ends the process at once. */
+function stopRequested(): Promise<void> {
+  return new Promise((resolve) => {
+    let first: number | undefined;
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
+      process.on(signal, () => {
+        first ??= Date.now();
+        if (Date.now() - first > ECHO_MS) process.exit(EXIT.interrupted);
+        resolve();
+      });
+  });
+}
+
+async function serveUntilStopped(
+  role: Role,
+  queues: QueueName[],
+  config: Config,
+  cleanups: Cleanup[],
+): Promise<void> {
+  const api = role !== 'worker';
+  if (api) checkSharedKey(config);
+  let lock: HomeLock | undefined;
+  let redisUrl = config.redis.url;
+  if (redisUrl === undefined && role === 'serve') {
+    const held = (lock = await lockHome(config.home));
+    cleanups.push(() => held.release());
+  } else redisUrl ??= await runningRedisUrl(config.home);
+
+  await provide(config, { redis: redisUrl === undefined, python: queues.includes('code') });
+  if (redisUrl === undefined) {
+    const redis = await startPrivateRedis(redisProgram(config.home), redisFolder(config.home));
+    cleanups.push(() => redis.stop());
+    redisUrl = redis.url;
+  }
+  const key = api ? ensureApiKey(config) : undefined;
+  lock?.announce({ redis_url: redisUrl });
+
+  const { startService } = await import('../../main.js');
+  const service = await startService(
+    {
+      ...config,
+      redis: { ...config.redis, url: redisUrl },
+      server: { ...config.server, api_key: key?.value },
+    },
+    { api, queues },
+  );
+  cleanups.push(() => service.stop());
+  const stopped = stopRequested();
+  if (service.url && key) {
+    lock?.announce({ url: localUrl(service.url) });
+    print(banner(service.url, key, config.home));
+  } else print(`Worker ready on the queues ${queues.join(', ')}.`);
+  await stopped;
+  note('Stopping. Unfinished jobs go back to the queue.');
+}
+
+export async function run(role: Role, { host, port, queues = [], concurrency }: ServeFlags): Promise<never> {
+  const slots = Object.fromEntries(queues.map((queue) => [queue, concurrency]));
+  const config = loadConfig({ server: { host, port }, jobs: { concurrency: slots } });
+  // A closed terminal or pipe must not cut the shutdown short.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  const fail = (error: unknown): void => {
+    showError(error);
+    process.exitCode = exitCodeOf(error);
+  };
+  const cleanups: Cleanup[] = [];
+  await serveUntilStopped(role, queues, config, cleanups).catch(fail);
+  for (const cleanup of cleanups.reverse()) await Promise.resolve().then(cleanup).catch(fail);
+  // A plugin's timer or socket would keep the process alive.
+  process.exit();
+}
