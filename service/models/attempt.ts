@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { toOffstageError, type ErrorBody } from '../base/errors.js';
 import { derivedId, newId } from '../base/ids.js';
-import { applyWrites } from '../base/redis.js';
+import { applyWrites, type Write } from '../base/redis.js';
 import { unixSeconds } from '../base/time.js';
 import type { Platform } from '../jobs/capability.js';
 import type { Context, Step } from '../jobs/kind.js';
@@ -45,9 +45,6 @@ export type Attempt = (
   target: Target,
   request: ModelRequest,
 ) => Promise<Attempted>;
-
-/** A job that ended for one of these reasons is not run again, so its call has no other record. */
-const FINAL_ABORTS = new Set(['cancelled', 'timeout', 'expired']);
 
 function usageOf({ settings }: Target, { prompt, completion }: NonNullable<Answer['tokens']>): Usage {
   const { input_price, output_price } = settings;
@@ -113,6 +110,18 @@ export function createAttempt(
 ): Attempt {
   const learned = new LRUCache<string, ReadonlySet<Quirk>>({ max: 1000 });
 
+  /**
+   * An aborted step writes nothing, but its call was made and may be billed. If the job lives on, this worker
+   * has lost it to another and must not write.
+   */
+  async function recordAborted(ctx: Context, writesFor: (error: ErrorBody) => Write[]): Promise<void> {
+    const reason = toOffstageError(ctx.signal.reason);
+    const writes = writesFor(reason.toJSON());
+    const { status } = await platform.jobs.get(ctx.job.id);
+    if (reason.code === 'timeout' || status === 'cancelled' || status === 'failed')
+      await applyWrites(platform.redis, writes);
+  }
+
   return async (ctx, step, key, target, request) => {
     const { settings: provider } = target;
     const streams = request.stream !== false;
@@ -126,7 +135,7 @@ export function createAttempt(
     });
     const quirks = learned.get(target.name) ?? new Set();
     const progress: Progress = { startedAt: performance.now(), text: '' };
-    const recordWrites = (error: ErrorBody | null): ReturnType<Records['writes']> =>
+    const recordWrites = (error: ErrorBody | null): Write[] =>
       records.writes(recordOf(ctx, target, request, progress, error), ctx.job.rootId);
     const onText = (text: string): void => {
       progress.text += text;
@@ -160,11 +169,9 @@ export function createAttempt(
       return { message, cut: answer.cut, usage };
     } catch (failure) {
       if (!(failure instanceof Failure)) {
-        const reason = toOffstageError(failure);
-        // An aborted step writes nothing, but the call was made and may be billed.
-        if (FINAL_ABORTS.has(reason.code))
-          applyWrites(platform.redis, recordWrites(reason.toJSON())).catch((error: unknown) =>
-            ctx.log.warn({ err: error }, 'Could not record an aborted model call'),
+        if (ctx.signal.aborted)
+          recordAborted(ctx, recordWrites).catch((error: unknown) =>
+            ctx.log.warn({ err: error }, 'could not record an aborted model call'),
           );
         throw failure;
       }

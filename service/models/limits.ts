@@ -50,7 +50,7 @@ export function createLimits({ redis, key, config, log }: Platform): TakeTurn {
   /** The last in line for each provider. Only the first asks Redis, however many wait. */
   const lines = new Map<string, Promise<unknown>>();
   // A lease that is neither renewed nor released runs out by itself.
-  const report = (error: unknown): void => log.debug({ err: error }, 'Could not update a provider lease');
+  const report = (error: unknown): void => log.debug({ err: error }, 'could not update a provider lease');
 
   return async ({ provider, estimateTokens, signal, idle = (wait) => wait }) => {
     const limits = [provider.max_concurrency, provider.requests_per_minute, provider.tokens_per_minute];

@@ -39,7 +39,7 @@ export function createRound(config: Config, catalog: Catalog, attempt: Attempt):
         waitMs === undefined
           ? { do: adapted ? 'adapt' : canFallBack ? 'fall_back' : 'fail' }
           : { do: 'retry', waitMs };
-      ctx.log.warn({ model: target.name, reason: error.message, next: next.do }, 'A model call failed');
+      ctx.log.warn({ model: target.name, reason: error.message, next: next.do }, 'a model call failed');
       return { error, usage: result.usage, next, job: ctx.job.id };
     }
 
