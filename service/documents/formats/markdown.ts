@@ -1,0 +1,39 @@
+import type { Section } from '../document.js';
+import { splitAtHeadings, type Line } from './outline.js';
+
+function headingOf(text: string, previous = '', next = ''): Line['heading'] {
+  const marks = /^ {0,3}(#{1,6})[ \t]/.exec(text);
+  if (marks?.[1]) {
+    const title = text
+      .slice(marks[0].length)
+      .trim()
+      .replace(/[ \t]#+$/, '');
+    return { level: marks[1].length, title: title.trim() };
+  }
+  const underline = /^ {0,3}(=+|-{2,})\s*$/.exec(next)?.[1];
+  if (underline === undefined || previous.trim() !== '' || !/^ {0,3}[^\s|>*-]/.test(text)) return undefined;
+  return { level: underline.startsWith('=') ? 1 : 2, title: text.trim() };
+}
+
+function* linesOf(markdown: string): Generator<Line> {
+  const lines = markdown.split('\n');
+  const isRule = (line = ''): boolean => line.trimEnd() === '---';
+  const frontMatterEnd = isRule(lines[0]) ? lines.findIndex((line, at) => at > 0 && isRule(line)) : -1;
+  let fence: string | undefined;
+  for (const [at, text] of lines.entries()) {
+    const [opening = '', marker] = /^\s*(`{3,}|~{3,})/.exec(text) ?? [];
+    const rest = text.slice(opening.length).trim();
+    if (fence !== undefined) {
+      if (marker?.startsWith(fence) && rest === '') fence = undefined;
+    } else if (marker !== undefined && !rest.includes('`')) fence = marker;
+    else if (at > frontMatterEnd) {
+      yield { text, heading: headingOf(text, lines[at - 1], lines[at + 1]) };
+      continue;
+    }
+    yield { text };
+  }
+}
+
+export function readMarkdown(markdown: string): Section[] {
+  return splitAtHeadings(linesOf(markdown));
+}
