@@ -32,7 +32,7 @@ const uploadFields = z.strictObject({
     .describe('Past it, the file lives only while a job, thread or vector store refers to it.'),
 });
 
-export function fileRoutes({ files, config }: Services): Route[] {
+export function fileRoutes({ files, config, knowledge }: Services): Route[] {
   const fileSize = config.files.max_file_mb * 2 ** 20;
   const receive = promisify(
     multer({ dest: tmpdir(), defParamCharset: 'utf8', limits: { fileSize, fields: 10 } }).single('file'),
@@ -140,6 +140,7 @@ export function fileRoutes({ files, config }: Services): Route[] {
       response: z.object({ id: z.string(), object: z.literal('file'), deleted: z.literal(true) }),
       async handle({ params }) {
         const { id } = await files.get(params.id);
+        await knowledge.forgetFile(id);
         await files.remove(id);
         return { id, object: 'file', deleted: true };
       },

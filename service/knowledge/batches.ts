@@ -1,0 +1,79 @@
+import { notFound } from '../base/errors.js';
+import { newId } from '../base/ids.js';
+import { applyWrites } from '../base/redis.js';
+import { unixSeconds } from '../base/time.js';
+import type { Platform } from '../jobs/capability.js';
+import type { FileBatch, NewFile } from './objects.js';
+import { countFiles, fieldsOf, FORMAT, keysOf, readRecord, updateRecord } from './records.js';
+import type { StoreFiles } from './store-files.js';
+
+interface BatchRecord {
+  store: string;
+  created_at: number;
+  cancelled?: boolean;
+}
+
+export interface FileBatches {
+  /** Queues a job for each file: for all of them, or for none. */
+  enqueue(store: string, files: NewFile[], caller: string, batch?: string): Promise<void>;
+  create(store: string, files: NewFile[], caller: string): Promise<FileBatch>;
+  get(store: string, id: string): Promise<FileBatch>;
+  cancel(store: string, id: string): Promise<FileBatch>;
+}
+
+export function createFileBatches({ redis, key, jobs }: Platform, storeFiles: StoreFiles): FileBatches {
+  const keys = keysOf(key);
+
+  const enqueue: FileBatches['enqueue'] = async (vector_store_id, files, caller, file_batch_id) => {
+    const requests = [...new Map(files.map((file) => [file.file_id, file])).values()].map((file) => ({
+      kind: 'knowledge.index',
+      input: { ...file, vector_store_id, file_batch_id },
+    }));
+    if (requests.length > 0) await jobs.submitBatch({ jobs: requests }, { caller });
+  };
+
+  async function get(store: string, id: string): Promise<FileBatch> {
+    const record = await readRecord<BatchRecord>(redis, keys.batch(id));
+    if (record?.store !== store) throw notFound('file batch', id);
+    const file_counts = await countFiles(redis, keys, id);
+    const ended = record.cancelled
+      ? 'cancelled'
+      : file_counts.failed === file_counts.total
+        ? 'failed'
+        : 'completed';
+    return {
+      id,
+      object: 'vector_store.files_batch',
+      vector_store_id: store,
+      status: file_counts.in_progress > 0 ? 'in_progress' : ended,
+      file_counts,
+      created_at: record.created_at,
+    };
+  }
+
+  return {
+    enqueue,
+    async create(store, files, caller) {
+      const id = newId('vsfb');
+      const record: BatchRecord = { store, created_at: unixSeconds() };
+      await enqueue(store, files, caller, id);
+      await applyWrites(redis, [
+        ['HSET', keys.batch(id), ...fieldsOf({ format: FORMAT, ...record })],
+        ['SADD', keys.batches(store), id],
+      ]);
+      return get(store, id);
+    },
+    get,
+    async cancel(store, id) {
+      if ((await get(store, id)).status === 'in_progress') {
+        await updateRecord(redis, keys.batch(id), { cancelled: true });
+        // Last first: the workers are taking them from the other end.
+        for (const file of await redis.zrevrange(keys.files(id, 'in_progress'), 0, -1)) {
+          const task = (await storeFiles.find(store, file))?.task;
+          if (task?.batch === id) await storeFiles.cancel(task);
+        }
+      }
+      return get(store, id);
+    },
+  };
+}
