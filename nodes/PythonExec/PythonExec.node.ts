@@ -33,7 +33,11 @@ export class PythonExec implements INodeType {
 
   // The webhook only ends a pause. There is nothing to register with the service.
   webhookMethods = {
-    default: { checkExists: async (): Promise<boolean> => true, create: async (): Promise<boolean> => true, delete: async (): Promise<boolean> => true },
+    default: {
+      checkExists: async (): Promise<boolean> => true,
+      create: async (): Promise<boolean> => true,
+      delete: async (): Promise<boolean> => true,
+    },
   };
 
   webhook = wake;

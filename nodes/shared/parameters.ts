@@ -1,4 +1,5 @@
 import {
+  isResourceLocatorValue,
   validateFieldType,
   type AssignmentCollectionValue,
   type FieldType,
@@ -10,16 +11,16 @@ import { badParameter, problemOf } from './failure';
 /** The indexes of the input items that one job serves. Parameters are read for the first. */
 export type Items = [number, ...number[]];
 
-/** A parameter as text. An expression may give a number (a chat id) or an object; blank means not set. */
+/** A parameter, or a picker's choice, as text. An expression may give a number (a chat id) or an object; blank means not set. */
 export function asText(value: unknown): string | undefined {
+  if (isResourceLocatorValue(value)) return asText(value.value);
   if (value === undefined || value === null) return undefined;
   const text = typeof value === 'string' ? value : JSON.stringify(value);
   return text.trim() === '' ? undefined : text;
 }
 
-/** Reads a text parameter, or the choice in a picker. */
 export function readText(context: IExecuteFunctions, name: string, item: number): string | undefined {
-  return asText(context.getNodeParameter(name, item, '', { extractValue: true }));
+  return asText(context.getNodeParameter(name, item, ''));
 }
 
 export function requireText(context: IExecuteFunctions, name: string, item: number, label: string): string {

@@ -1,0 +1,65 @@
+import { expect, test } from '@jest/globals';
+import { choice } from './workflow.js';
+import { asAgentTool, aui, model, n8n, stockAgent } from './world.js';
+
+const restaurant = { app: choice('restaurant'), session: '={{ $json.session }}' };
+const actions = (...action: object[]) => ({ actions: { action } });
+
+export function auiSuite() {
+  test('a session is started, filled in by label and by id, and displayed', async () => {
+    const order = actions(
+      { type: 'fill', by: 'label', target: 'Pizza/quantity', value: '2' },
+      { type: 'set', by: 'id', target: '={{ 1 }}', value: '={{ 3 }}' },
+    );
+    const run = await n8n.run([
+      aui({ app: choice('restaurant'), operation: 'newSession' }, { name: 'New' }),
+      aui({ ...restaurant, ...order }, { name: 'Order' }),
+      aui({ ...restaurant, operation: 'display' }),
+    ]);
+    expect(run.json('New')[0].elements.map(({ id }: any) => id)).toEqual(['0', '1', '2']);
+    expect(run.json('Order')[0].executed).toHaveLength(2);
+    expect(run.json('App')).toMatchObject([{ screen: expect.stringContaining('Total: $26'), executed: [] }]);
+  });
+
+  test('a failed action reports what ran before it, and the screen', async () => {
+    const list = actions(
+      { type: 'press', by: 'label', target: 'add' },
+      { type: 'press', by: 'id', target: '99' },
+    );
+    const run = await n8n.run([aui({ app: choice('counter'), ...list }, { onError: 'continueErrorOutput' })]);
+    expect(run.json('App', 1)).toMatchObject([
+      {
+        details: {
+          code: 'action_failed',
+          executed: [{ target_id: '0' }],
+          screen: expect.stringContaining('Value: 1'),
+        },
+      },
+    ]);
+  });
+
+  test('the example app in the node runs, and New Session starts its key again', async () => {
+    const tally = { source: 'define', appName: 'tally', session: 'chat-1' };
+    const press = { type: 'press', by: 'label', target: 'add' };
+    const run = await n8n.run([
+      aui({ ...tally, operation: 'newSession' }, { name: 'New' }),
+      aui({ ...tally, ...actions(press, press) }),
+      aui({ ...tally, operation: 'newSession' }, { name: 'Again' }),
+    ]);
+    expect(run.json('App')[0].screen).toContain('Count: 2');
+    expect(run.json('Again')[0].screen).toContain('Count: 0');
+    const { results } = await n8n.editorAsks('resource-locator-results', aui({}), 'searchApps', {
+      filter: 'tal',
+    });
+    expect(results).toMatchObject([{ value: 'tally' }]);
+  });
+
+  test("it is a tool of n8n's agent", async () => {
+    const pressed = [{ target_id: '0', action_type: 'press' }];
+    model.reply({ calls: [{ name: 'App', arguments: { actions: pressed } }] }, 'Done.');
+    const json = "={{ $fromAI('actions', 'The actions', 'json') }}";
+    const tool = aui({ app: choice('counter'), session: 'agent', actionsAs: 'json', json }, asAgentTool);
+    expect((await n8n.run([...stockAgent(), tool])).json('Agent')).toEqual([{ output: 'Done.' }]);
+    expect(model.requests[1].last.content).toContain('Current Value: 1');
+  });
+}

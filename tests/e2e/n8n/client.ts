@@ -1,0 +1,94 @@
+// Drives n8n through the routes that its own editor uses.
+import { randomUUID } from 'node:crypto';
+import { parse } from 'flatted';
+import { until } from '../../support/until.js';
+import { toWorkflow, type TestNode } from './workflow.js';
+
+export const OWNER = { email: 'owner@offstage.invalid', password: 'For-tests-only-1' };
+const ENDED = ['success', 'error', 'canceled', 'crashed'];
+
+export type N8n = Awaited<ReturnType<typeof signIn>>;
+
+export async function signIn(url: string) {
+  const post = (path: string, body: object) =>
+    fetch(`${url}/rest/${path}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify(body),
+    });
+  let reply = await post('owner/setup', { ...OWNER, firstName: 'Test', lastName: 'Owner' });
+  if (!reply.ok) reply = await post('login', { emailOrLdapLoginId: OWNER.email, password: OWNER.password });
+  if (!reply.ok) throw new Error(`n8n refused the sign-in: ${await reply.text()}`);
+  const cookie = reply.headers.getSetCookie()[0].split(';')[0];
+
+  async function rest(method: string, path: string, body?: object): Promise<any> {
+    const headers = { cookie, 'content-type': 'application/json' };
+    const response = await fetch(`${url}/rest/${path}`, { method, headers, body: JSON.stringify(body) });
+    if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${await response.text()}`);
+    return ((await response.json()) as any).data;
+  }
+
+  /** Waits until an execution has one of these statuses. */
+  async function execution(id: string, statuses = ENDED) {
+    const found = await until(async () => {
+      const one = await rest('GET', `executions/${id}`);
+      return [...statuses, ...ENDED].includes(one?.status) && one;
+    }, 120_000);
+    const { runData, error } = parse(found.data).resultData;
+    /** What a node's last run gave on one of its outputs. */
+    function items(node: string, output = 0): any[] {
+      const branches = runData[node]?.at(-1).data?.main;
+      if (!branches) throw new Error(`${node} gave nothing. ${error?.message} ${error?.description}`);
+      return branches[output] ?? [];
+    }
+    const json = (node: string, output = 0) => items(node, output).map((item) => item.json);
+    return { id, status: found.status, error, runData, items, json };
+  }
+
+  /** Publishes a workflow that starts at a webhook, and gives a function that calls it. */
+  async function publish(nodes: TestNode[], webhook: object = {}) {
+    const path = randomUUID();
+    const { id, versionId } = await rest('POST', 'workflows', toWorkflow(path, nodes, webhook));
+    await rest('POST', `workflows/${id}/activate`, { versionId });
+    const address = `${url}/webhook/${path}`;
+    // n8n registers the webhook a moment later. A GET never runs it, but is told that only POST is known.
+    await until(async () => (await (await fetch(address)).text()).includes('POST'));
+    function call(body: object = {}) {
+      if (body instanceof FormData) return fetch(address, { method: 'POST', body });
+      const headers = { 'content-type': 'application/json' };
+      return fetch(address, { method: 'POST', body: JSON.stringify(body), headers });
+    }
+    /** Gives the execution's id. */
+    const start = async (body?: object) => (await call(body)).text();
+    return { id, address, call, start, run: async (body?: object) => execution(await start(body)) };
+  }
+
+  return {
+    url,
+    cookie,
+    rest,
+    execution,
+    publish,
+    run: async (nodes: TestNode[], body?: object) => (await publish(nodes)).run(body),
+    async credential(type: string, data: object) {
+      const { id, name } = await rest('POST', 'credentials', { name: `${type} account`, type, data });
+      return { [type]: { id, name } };
+    },
+    async binary({ id }: { id: string }): Promise<Buffer> {
+      const query = new URLSearchParams({ id, action: 'download' });
+      const response = await fetch(`${url}/rest/binary-data?${query}`, { headers: { cookie } });
+      return Buffer.from(await response.arrayBuffer());
+    },
+    /** What the editor gets when it fills a picker, a list of options or a set of fields. */
+    editorAsks(what: string, node: TestNode, methodName: string, extra: object = {}) {
+      return rest('POST', `dynamic-node-parameters/${what}`, {
+        nodeTypeAndVersion: { name: node.type, version: 1 },
+        currentNodeParameters: node.parameters,
+        credentials: node.credentials,
+        path: 'parameters',
+        methodName,
+        ...extra,
+      });
+    },
+  };
+}

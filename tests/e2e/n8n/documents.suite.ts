@@ -1,0 +1,35 @@
+import { expect, test } from '@jest/globals';
+import { choice, form } from './workflow.js';
+import { assistant, model, n8n } from './world.js';
+
+const vectorStore = choice('handbook');
+
+export function documentsSuite() {
+  test('documents are added, a broken one fails alone, and the rest are found and cited', async () => {
+    const added = await n8n.run(
+      [assistant({ operation: 'addDocuments', vectorStore }, { onError: 'continueErrorOutput' })],
+      form({
+        a: ['leave.md', '# Leave\n\nEveryone has thirty days of holiday.'],
+        b: ['broken.pdf', '%PDF-1.7 and nothing more'],
+        c: ['travel.md', '# Travel\n\nTrains come before planes.'],
+      }),
+    );
+    expect(added.json('Assistant')).toMatchObject([{ filename: 'leave.md' }, { filename: 'travel.md' }]);
+    expect(added.json('Assistant', 2)).toMatchObject([{ error: expect.stringContaining('broken.pdf') }]);
+
+    const stores = await n8n.editorAsks('options', assistant({}), 'getVectorStores');
+    expect(stores).toMatchObject([{ name: 'handbook' }]);
+    model.reply({ calls: [{ name: 'file_search', arguments: { query: 'holiday' } }] }, 'Thirty days [1].');
+    const run = await n8n.run([
+      assistant(
+        { operation: 'search', vectorStore, query: 'holiday', options: { limit: 1 } },
+        { name: 'Search' },
+      ),
+      assistant({ message: 'How much holiday?', tools: [], options: { vectorStores: [stores[0].value] } }),
+    ]);
+    expect(run.json('Search')).toMatchObject([
+      { filename: 'leave.md', text: expect.stringContaining('thirty days'), location: { heading: 'Leave' } },
+    ]);
+    expect(run.json('Assistant')[0].citations).toMatchObject([{ filename: 'leave.md' }]);
+  });
+}

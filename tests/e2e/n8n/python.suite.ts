@@ -1,0 +1,196 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { until } from '../../support/until.js';
+import { form, splitItems } from './workflow.js';
+import { app, assistant, jobsOf, model, n8n, python, SECRET } from './world.js';
+
+const EACH = { mode: 'runOnceForEachItem' };
+const PNG = Buffer.from('\x89PNG', 'latin1');
+const numbers = (...values: unknown[]) => ({ items: values.map((n) => ({ n })) });
+
+export function pythonSuite() {
+  test('a CSV sent to a webhook is grouped and charted, and an assistant answers from it', async () => {
+    const csv = readFileSync('node_modules/vega-datasets/data/seattle-weather.csv', 'utf8');
+    const rows = csv.trim().split('\n').slice(1);
+    const days = (weather: string) => rows.filter((row) => row.trim().endsWith(`,${weather}`)).length;
+    const code = `
+import pandas as pd
+days = pd.read_csv("seattle-weather.csv").groupby("weather").size().reset_index(name="days")
+days.plot.bar(x="weather")
+return days`;
+    const count = `import pandas as pd\nprint("snow days:", (pd.read_csv("seattle-weather.csv").weather == "snow").sum())`;
+    model.reply(
+      { calls: [{ name: 'code_interpreter', arguments: { code: count } }] },
+      ({ last }) => `It snowed on ${/snow days: (\d+)/.exec(last.content)?.[1]} days.`,
+    );
+    const workflow = await n8n.publish(
+      [
+        python({ code }),
+        assistant({ message: 'How often did it snow?' }, { after: [['Webhook', 0]] }),
+        {
+          name: 'Respond',
+          type: 'n8n-nodes-base.respondToWebhook',
+          parameters: {
+            respondWith: 'json',
+            responseBody: '={{ { answer: $json.text, id: $execution.id } }}',
+          },
+        },
+      ],
+      { responseMode: 'responseNode', options: {} },
+    );
+
+    const reply: any = await (await workflow.call(form({ data: ['seattle-weather.csv', csv] }))).json();
+    expect(reply.answer).toBe(`It snowed on ${days('snow')} days.`);
+    const run = await n8n.execution(reply.id);
+    const kinds = ['drizzle', 'fog', 'rain', 'snow', 'sun'];
+    expect(run.json('Python')).toEqual(kinds.map((weather) => ({ weather, days: days(weather) })));
+    const chart = run.items('Python')[0].binary.data;
+    expect(chart.mimeType).toBe('image/png');
+    expect((await n8n.binary(chart)).subarray(0, 4)).toEqual(PNG);
+    expect(run.json('Assistant')[0].steps).toMatchObject([{ name: 'code_interpreter', status: 'completed' }]);
+  });
+
+  test('items come back in order and paired, whichever ends first', async () => {
+    const code =
+      'import time\ntime.sleep(_item["json"]["n"] / 10)\nreturn {"double": _item["json"]["n"] * 2}';
+    const run = await n8n.run([splitItems, python({ ...EACH, code })], numbers(5, 0, 2));
+    expect(run.items('Python')).toMatchObject(
+      [10, 0, 4].map((double, item) => ({ json: { double }, pairedItem: { item } })),
+    );
+    expect(await jobsOf(run.id)).toHaveLength(3);
+  });
+
+  test('many items share jobs when asked to, and one that fails goes to the error output alone', async () => {
+    const node = python(
+      { ...EACH, code: 'return {"share": 100 // _item["json"]["n"]}', options: { itemsPerJob: 400 } },
+      { onError: 'continueErrorOutput' },
+    );
+    const values = Array.from({ length: 1000 }, (_, index) => index - 500);
+    const run = await n8n.run([splitItems, node], numbers(...values));
+    expect(run.json('Python')).toEqual(values.filter(Boolean).map((n) => ({ share: Math.floor(100 / n) })));
+    expect(run.items('Python', 1)).toMatchObject([
+      { json: { n: 0, error: expect.stringContaining('ZeroDivisionError') }, pairedItem: { item: 500 } },
+    ]);
+    expect(await jobsOf(run.id)).toHaveLength(3);
+  });
+
+  test('returned items keep their pairing, and other results become one item', async () => {
+    const after: [string, number][] = [['Items', 0]];
+    const run = await n8n.run(
+      [
+        splitItems,
+        python({ code: 'return [i for i in _items if i["json"]["n"] > 1]' }, { name: 'Filter' }),
+        python({ code: '[i["json"]["n"] for i in _items]' }, { name: 'List', after }),
+        python({ code: 'print("hello")' }, { name: 'Print', after }),
+        python({ code: 'return []' }, { name: 'Nothing', after }),
+        python({}, { name: 'Example', after }),
+        python(EACH, { name: 'Each Example', after }),
+      ],
+      numbers(1, 2, 3),
+    );
+    expect(run.items('Filter')).toMatchObject(
+      [2, 3].map((n) => ({ json: { n }, pairedItem: { item: n - 1 } })),
+    );
+    expect(run.json('List')).toEqual([{ result: [1, 2, 3] }]);
+    expect(run.json('Print')).toEqual([{ stdout: 'hello\n' }]);
+    expect(run.json('Nothing')).toEqual([]);
+    expect(run.json('Example')).toEqual(numbers(1, 2, 3).items);
+    expect(run.json('Each Example')).toEqual([1, 2, 3].map((n) => ({ n, checked: true })));
+  });
+
+  test('files of one name stay apart, and an item can claim a file or pass its own on', async () => {
+    const code = `
+names = [file["fileName"] for file in _items[0]["binary"].values()]
+open("joined.txt", "w").write("".join(open(name).read() for name in names))
+open("extra.txt", "w").write("extra")
+return [_items[0], {"json": {"names": names}, "binary": {"joined": "joined.txt"}}]`;
+    const run = await n8n.run(
+      [python({ code })],
+      form({ a: ['売上 1.txt', 'one '], b: ['売上 1.txt', 'two'] }),
+    );
+    const [first, second] = run.items('Python');
+    expect(second.json.names).toEqual(['売上 1.txt', '売上 1-2.txt']);
+    expect(String(await n8n.binary(second.binary.joined))).toBe('one two');
+    expect(Object.keys(first.binary)).toEqual(['a', 'b', 'data']);
+    expect(String(await n8n.binary(first.binary.data))).toBe('extra');
+  });
+
+  test('variables arrive as data, and a session key carries state from one execution to the next', async () => {
+    const assignments = [
+      { id: '1', name: 'text', type: 'string', value: '={{ $json.body.text }}' },
+      { id: '2', name: 'amount', type: 'number', value: '20' },
+    ];
+    const workflow = await n8n.publish([
+      python({
+        code: 'total = globals().get("total", 0) + amount\nreturn {"total": total, "text": text}',
+        variables: { assignments },
+        options: { session: '={{ $json.body.chat }}' },
+      }),
+    ]);
+    const text = '"""\n{{ 1 + 1 }} \\';
+    expect((await workflow.run({ chat: 7, text })).json('Python')).toEqual([{ total: 20, text }]);
+    expect((await workflow.run({ chat: 7, text })).json('Python')).toEqual([{ total: 40, text }]);
+    expect((await workflow.run({ chat: 8, text })).json('Python')).toEqual([{ total: 20, text }]);
+  });
+
+  test('an error names the item and shows the traceback', async () => {
+    const code = 'if _item["json"]["n"] == 2:\n    raise FileExistsError("report.csv")';
+    const { status, error } = await n8n.run([splitItems, python({ ...EACH, code })], numbers(1, 2));
+    expect(status).toBe('error');
+    expect(error.message).toMatch(/FileExistsError: report\.csv.* \[item 1\]/);
+    expect(error.context.itemIndex).toBe(1);
+    expect(error.description).toContain('line 2');
+  });
+
+  test('input that the service refuses fails its own item', async () => {
+    const parameters = { ...EACH, code: '_item', options: { memoryMb: '={{ $json.n }}' } };
+    const run = await n8n.run(
+      [
+        splitItems,
+        python(parameters, { name: 'Goes On', onError: 'continueRegularOutput' }),
+        python(parameters, { name: 'Stops', after: [['Items', 0]] }),
+      ],
+      numbers(512, 1, 512),
+    );
+    expect(run.json('Goes On')).toMatchObject([
+      { n: 512 },
+      { error: expect.stringMatching(/^memory_mb/) },
+      { n: 512 },
+    ]);
+    expect(run.error.message).toMatch(/^memory_mb.*\[item 1\]$/);
+    expect(await jobsOf(run.id)).toHaveLength(2);
+  });
+
+  test('a missing binary field is named, with those that are there', async () => {
+    const { error } = await n8n.run(
+      [python({ code: '1', binaryFields: 'report' })],
+      form({ sheet: ['a.csv', 'a'] }),
+    );
+    expect(error.message).toContain('"report"');
+    expect(error.description).toContain('It has: sheet');
+  });
+
+  test('Stop cancels the job', async () => {
+    const id = await (await n8n.publish([python({ code: 'import time\ntime.sleep(600)' })])).start();
+    const job = await until(async () => (await jobsOf(id)).find(({ status }) => status === 'in_progress'));
+    await n8n.rest('POST', `executions/${id}/stop`);
+    expect((await app.wait(job.id)).status).toBe('cancelled');
+  });
+
+  test('the Packages, Network and Secret Names options reach the code', async () => {
+    const code = `
+import os, tabulate
+print(os.environ["CRM_TOKEN"])
+return [tabulate.__version__, len(os.environ["CRM_TOKEN"]), "HTTPS_PROXY" in os.environ]`;
+    const options = {
+      packages: 'tabulate>=0.9,<0.9.1, six',
+      network: 'web',
+      secrets: 'CRM_TOKEN',
+      output: 'full',
+    };
+    const [output] = (await n8n.run([python({ code, options })])).json('Python');
+    expect(output.result).toEqual(['0.9.0', SECRET.length, true]);
+    expect(output.stdout).toMatch(/\S/);
+    expect(output.stdout).not.toContain(SECRET);
+  });
+}

@@ -1,0 +1,195 @@
+import { expect, test } from '@jest/globals';
+import { until } from '../../support/until.js';
+import { runCode } from './assistant.suite.js';
+import { freePort } from './server.js';
+import { form, splitItems, type TestNode } from './workflow.js';
+import { app, assistant, gate, jobsOf, model, n8n, python, site } from './world.js';
+
+const afterwards: TestNode = { name: 'Afterwards', type: 'n8n-nodes-base.noOp', parameters: {} };
+const needsApproval = { message: 'Work it out.', options: { approvalTools: ['code_interpreter'] } };
+
+/** The model answers once the test says so. */
+function holdModel(text: string) {
+  const { open, opened } = gate();
+  model.reply(() => opened.then(() => text));
+  return open;
+}
+
+export function waitingSuite() {
+  test('a paused workflow goes on when called back, and only for its own batch', async () => {
+    const release = holdModel('Later.');
+    const id = await (await n8n.publish([assistant({ message: 'Hi', wait: 'pause' }), afterwards])).start();
+    expect((await n8n.execution(id, ['waiting'])).status).toBe('waiting');
+
+    const { data, workflowData } = await n8n.rest('GET', `executions/${id}`);
+    const node = workflowData.nodes.find(({ name }: any) => name === 'Assistant');
+    const signature = (await import('flatted')).parse(data).resumeToken;
+    const stale = await fetch(`${n8n.url}/webhook-waiting/${id}/${node.id}?signature=${signature}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ id: 'batch_earlier' }),
+    });
+    expect([stale.status, await stale.text()]).toEqual([
+      404,
+      expect.stringContaining('not waiting for that batch'),
+    ]);
+
+    release();
+    expect((await n8n.execution(id)).json('Afterwards')).toMatchObject([{ text: 'Later.' }]);
+    expect(model.requests).toHaveLength(1);
+  });
+
+  test('jobs that end around the moment of the pause all come back, with their files', async () => {
+    const code =
+      'import time\ntime.sleep(float(open("delay.txt").read()))\nopen("out.txt", "w").write("made")\n_items';
+    const workflow = await n8n.publish([
+      python({ code, wait: 'pause' }),
+      python({ code, wait: 'pause' }, { name: 'Again' }),
+    ]);
+    const delays = ['0', '0.01', '0.03', '0.06', '0.1', '1'];
+    for (const run of await Promise.all(
+      delays.map((delay) => workflow.run(form({ delay: ['delay.txt', delay] }))),
+    )) {
+      expect(run.status).toBe('success');
+      expect(String(await n8n.binary(run.items('Python')[0].binary.data))).toBe('made');
+      expect(await jobsOf(run.id)).toHaveLength(2);
+    }
+  });
+
+  test('a job that fails during a pause fails the node, or takes the error output', async () => {
+    const code = 'import time\ntime.sleep(1)\nreturn {"share": 1 // _item["json"]["n"]}';
+    const parameters = { mode: 'runOnceForEachItem', code, wait: 'pause' };
+    const run = await n8n.run(
+      [
+        splitItems,
+        python(parameters, { name: 'Goes On', onError: 'continueErrorOutput' }),
+        python(parameters, { name: 'Stops', after: [['Items', 0]] }),
+        afterwards,
+      ],
+      { items: [{ n: 1 }, { n: 0 }] },
+    );
+    expect(run.json('Goes On')).toEqual([{ share: 1 }]);
+    expect(run.json('Goes On', 1)).toMatchObject([
+      { n: 0, error: expect.stringContaining('ZeroDivisionError') },
+    ]);
+    expect(run.error.message).toMatch(/ZeroDivisionError.*\[item 1\]/);
+    expect(Object.keys(run.runData)).toEqual(['Webhook', 'Items', 'Goes On', 'Stops']);
+  });
+
+  test('a pause that passes its deadline is an error, not a success', async () => {
+    const options = { expiresAfterMinutes: 0.03 };
+    const run = await n8n.run([
+      python({ code: 'import time\ntime.sleep(600)', wait: 'pause', options }),
+      afterwards,
+    ]);
+    expect(run.status).toBe('error');
+    expect(run.error.message).toMatch(/expire/i);
+    expect(run.runData.Afterwards).toBeUndefined();
+  });
+
+  test('a job id is returned at once, and fetched or cancelled later', async () => {
+    const release = holdModel('Later.');
+    const started = await n8n.run([
+      assistant({ message: 'Hi', wait: 'none' }),
+      assistant({ operation: 'getResult', wait: 'none' }, { name: 'Peek' }),
+      python({ code: 'import time\ntime.sleep(600)', wait: 'none' }),
+      python({ operation: 'cancel' }, { name: 'Cancel' }),
+    ]);
+    const [{ job_id }] = started.json('Assistant');
+    expect(started.json('Peek')).toEqual([{ job_id, status: expect.stringMatching(/queued|in_progress/) }]);
+    expect((await app.wait(started.json('Cancel')[0].job_id)).status).toBe('cancelled');
+
+    release();
+    const fetched = await n8n.run([
+      assistant({ operation: 'getResult', jobId: job_id }),
+      python({ mode: 'runOnceForEachItem', code: '{"said": _item["json"]["text"]}', wait: 'none' }),
+      python({ operation: 'getResult', wait: 'pause' }, { name: 'Fetch' }),
+    ]);
+    expect(fetched.json('Fetch')).toEqual([{ said: 'Later.' }]);
+  });
+
+  test('a node that stays running waits through a restart of the API', async () => {
+    const settings = { server: { port: await freePort() } };
+    const first = await site.start({ queues: [], settings });
+    const credentials = await n8n.credential('offstageApi', { baseUrl: first.url, apiKey: first.key });
+    const release = holdModel('Still here.');
+    const id = await (await n8n.publish([assistant({ message: 'Hi' }, { credentials })])).start();
+    await until(() => model.requests.length);
+    await first.stop();
+    release();
+    await app.wait((await jobsOf(id))[0].id);
+    await site.start({ queues: [], settings });
+    expect((await n8n.execution(id)).json('Assistant')).toMatchObject([{ text: 'Still here.' }]);
+  });
+
+  test.each(['stay', 'pause'])('an approval leaves by Needs Input, and Resume goes on (%s)', async (wait) => {
+    model.reply(runCode('print(6 * 7)'), ({ last }) => ({
+      text: /42/.test(last.content) ? '42.' : '?',
+      delayMs: 300,
+    }));
+    const run = await n8n.run([
+      assistant({ ...needsApproval, wait }),
+      assistant({ operation: 'resume', approve: true, wait }, { name: 'Resume', after: [['Assistant', 1]] }),
+    ]);
+    expect(run.json('Assistant')).toEqual([]);
+    expect(run.json('Assistant', 1)).toMatchObject([
+      { requests: [{ type: 'approval', tool: 'code_interpreter', arguments: { code: 'print(6 * 7)' } }] },
+    ]);
+    expect(run.json('Resume')).toMatchObject([{ text: '42.' }]);
+  });
+
+  test('an answer reaches only the request that was shown, and the text "false" is a no', async () => {
+    model.reply(runCode('print("first")'), runCode('print("second")'), 'Understood.');
+    const [asked] = (await n8n.run([assistant(needsApproval)])).json('Assistant', 1);
+    const answer = await n8n.publish([
+      assistant({
+        operation: 'resume',
+        resumeId: '={{ $json.body.resume_id }}',
+        approve: '={{ $json.body.approve }}',
+        comment: '={{ $json.body.comment }}',
+      }),
+    ]);
+    const [second] = (await answer.run({ ...asked, approve: true })).json('Assistant', 1);
+    expect(second.requests).toMatchObject([{ arguments: { code: 'print("second")' } }]);
+    expect((await answer.run({ ...asked, approve: true })).json('Assistant', 1)).toEqual([second]);
+
+    const refused = await answer.run({ ...second, approve: 'false', comment: 'Not on Fridays.' });
+    expect(refused.json('Assistant')).toMatchObject([{ text: 'Understood.' }]);
+    expect(model.requests[2].last.content).toContain('Not on Fridays.');
+  });
+
+  test('a message behind a waiting run leaves by Needs Input too, and both end after Resume', async () => {
+    model.reply(runCode('1'), 'First.', 'Second.');
+    const run = await n8n.run(
+      [
+        splitItems,
+        assistant({ ...needsApproval, thread: 'blocked' }),
+        assistant({ operation: 'resume', approve: true }, { name: 'Resume', after: [['Assistant', 1]] }),
+      ],
+      { items: [{ n: 1 }, { n: 2 }] },
+    );
+    const [first, second] = run.json('Assistant', 1);
+    expect(second).toMatchObject({ status: 'queued', requests: [], blocked_by: first.job_id });
+    expect(run.json('Resume')).toMatchObject([{ text: 'First.' }, { text: 'Second.' }]);
+  });
+
+  test("Resume gives a stored assistant's function its output", async () => {
+    const tools = [{ type: 'function', function: { name: 'ask_warehouse', parameters: { type: 'object' } } }];
+    const { id } = await app.ok('POST', '/v1/assistants', { model: 'openai/scripted', tools });
+    model.reply({ calls: [{ name: 'ask_warehouse' }] }, ({ last }) => `They say: ${last.content}`);
+    const after: [string, number][] = [['Assistant', 1]];
+    const run = await n8n.run([
+      assistant({ source: 'stored', assistant: { __rl: true, mode: 'id', value: id }, message: 'Stock?' }),
+      assistant(
+        { operation: 'resume', approve: true },
+        { name: 'Wrong', after, onError: 'continueRegularOutput' },
+      ),
+      assistant(
+        { operation: 'resume', respondWith: 'output', toolOutput: '12 left' },
+        { name: 'Resume', after },
+      ),
+    ]);
+    expect(run.json('Wrong')).toMatchObject([{ details: { hint: expect.stringContaining('Tool Output') } }]);
+    expect(run.json('Resume')).toMatchObject([{ text: 'They say: 12 left' }]);
+  });
+}

@@ -1,0 +1,65 @@
+import { randomUUID } from 'node:crypto';
+
+export interface TestNode {
+  name: string;
+  type: string;
+  typeVersion?: number;
+  parameters: object;
+  credentials?: object;
+  onError?: string;
+  /** The nodes and outputs that feed it. By default, the first output of the node before it. */
+  after?: [name: string, output: number][];
+  /** Makes it a sub-node: the node that it serves, and as what. */
+  serves?: [name: string, as: 'ai_tool' | 'ai_languageModel'][];
+}
+
+/** Unless `webhook` says otherwise, it answers at once with the execution's id. */
+export function toWorkflow(path: string, nodes: TestNode[], webhook: object) {
+  const trigger: TestNode = {
+    name: 'Webhook',
+    type: 'n8n-nodes-base.webhook',
+    typeVersion: 2.1,
+    parameters: { httpMethod: 'POST', path, options: { responseData: '={{ $execution.id }}' }, ...webhook },
+  };
+  const connections: Record<string, Record<string, object[][]>> = {};
+  function connect(from: string, output: number, node: string, type: string) {
+    const outputs = ((connections[from] ??= {})[type] ??= []);
+    while (outputs.length <= output) outputs.push([]);
+    outputs[output].push({ node, type, index: 0 });
+  }
+  let previous = trigger.name;
+  for (const { name, after = [[previous, 0]], serves } of nodes) {
+    for (const [parent, type] of serves ?? []) connect(name, 0, parent, type);
+    if (serves) continue;
+    for (const [from, output] of after) connect(from, output, name, 'main');
+    previous = name;
+  }
+  return {
+    name: path,
+    nodes: [trigger, ...nodes].map((node, index) => ({
+      typeVersion: 1,
+      ...node,
+      after: undefined,
+      serves: undefined,
+      id: randomUUID(),
+      position: [index * 260, 0],
+    })),
+    connections,
+    settings: { executionOrder: 'v1' },
+  };
+}
+
+/** Turns the request's `items` into items. */
+export const splitItems: TestNode = {
+  name: 'Items',
+  type: 'n8n-nodes-base.splitOut',
+  parameters: { fieldToSplitOut: 'body.items', options: {} },
+};
+
+export const choice = (value: string) => ({ __rl: true, mode: 'id', value });
+
+export function form(files: Record<string, [name: string, content: string | Buffer]>): FormData {
+  const body = new FormData();
+  for (const [field, [name, content]] of Object.entries(files)) body.set(field, new Blob([content]), name);
+  return body;
+}

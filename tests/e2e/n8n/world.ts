@@ -1,0 +1,86 @@
+// What the suites share: real n8n, a real service, and a scripted model that both of them can call.
+import { newInstallation, type Installation } from '../../support/installation.js';
+import { startModelServer, type ModelServer } from '../../support/model-server.js';
+import { signIn, type N8n } from './client.js';
+import { startN8n } from './server.js';
+import type { TestNode } from './workflow.js';
+
+export const SECRET = 'crm-0123456789';
+
+export let n8n: N8n;
+export let site: Installation;
+export let app: Awaited<ReturnType<Installation['start']>>;
+export let model: ModelServer;
+let credentials: object;
+let modelCredentials: object;
+let stopN8n: (() => Promise<void>) | undefined;
+
+export async function openWorld() {
+  model = await startModelServer();
+  // OFFSTAGE_TEST_N8N_URL names a throwaway n8n that has the pack already, to spare its start.
+  let url = process.env.OFFSTAGE_TEST_N8N_URL;
+  if (!url) ({ url, stop: stopN8n } = await startN8n());
+  site = await newInstallation({ settings: { ...model.settings, secrets: { CRM_TOKEN: SECRET } } });
+  app = await site.start();
+  n8n = await signIn(url);
+  credentials = await n8n.credential('offstageApi', { baseUrl: app.url, apiKey: app.key });
+  modelCredentials = await n8n.credential('openAiApi', { url: model.url, apiKey: 'scripted' });
+}
+
+export async function closeWorld() {
+  await Promise.all([stopN8n?.(), site?.close(), model?.close()]);
+}
+
+function offstageNode(type: string, name: string) {
+  return (parameters: object, extra: Partial<TestNode> = {}): TestNode => ({
+    name,
+    type: `n8n-nodes-offstage.${type}${extra.serves ? 'Tool' : ''}`,
+    parameters,
+    credentials,
+    ...extra,
+  });
+}
+
+export const python = offstageNode('pythonExec', 'Python');
+export const assistant = offstageNode('runAssistant', 'Assistant');
+export const step = offstageNode('statefulToolStep', 'Step');
+export const aui = offstageNode('auiExecute', 'App');
+
+export const asAgentTool: Partial<TestNode> = { serves: [['Agent', 'ai_tool']] };
+
+/** n8n's own agent, on the scripted model. */
+export function stockAgent(): TestNode[] {
+  return [
+    {
+      name: 'Agent',
+      type: '@n8n/n8n-nodes-langchain.agent',
+      typeVersion: 3,
+      parameters: { promptType: 'define', text: 'Go ahead.', options: {} },
+    },
+    {
+      name: 'Model',
+      type: '@n8n/n8n-nodes-langchain.lmChatOpenAi',
+      typeVersion: 1.3,
+      parameters: {
+        model: { __rl: true, mode: 'id', value: 'scripted' },
+        responsesApiEnabled: false,
+        options: {},
+      },
+      credentials: modelCredentials,
+      serves: [['Agent', 'ai_languageModel']],
+    },
+  ];
+}
+
+/** The jobs that an execution has submitted so far. */
+export async function jobsOf(executionId: string): Promise<any[]> {
+  const { data } = await app.ok('GET', '/v1/jobs?limit=100');
+  return data.filter((job: any) => job.metadata.n8n?.execution_id === executionId);
+}
+
+/** A promise, and the function that fulfils it: for holding the scripted model at a point. */
+export function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  return { open, opened };
+}
