@@ -3,13 +3,13 @@ import type { Page } from '../shared/contract';
 import { load, searchIn, toChoice, type Listed } from '../shared/pickers';
 
 interface Provider {
-  /** Each ID is `provider/model`. */
-  models: { id: string }[];
+  id: string;
+  models: string[];
 }
 
 export const searchModels = searchIn(async (api) => {
   const { data } = await api.request<Page<Provider>>('GET', '/v1/providers');
-  return data.flatMap(({ models }) => models.map(({ id }) => toChoice({ id })));
+  return data.flatMap(({ id, models }) => models.map((model) => toChoice({ id: `${id}/${model}` })));
 });
 
 export const searchAssistants = searchIn(async (api) => {

@@ -37,8 +37,7 @@ async function storedStages(api: Api, name: string): Promise<Stages> {
 }
 
 function stagesOf(context: ILoadOptionsFunctions): Promise<Stages> {
-  const read = (name: string): string | undefined =>
-    asText(context.getNodeParameter(name, ''));
+  const read = (name: string): string | undefined => asText(context.getNodeParameter(name, ''));
   return load(context, async (api) => {
     const name = read('tool');
     if (read('source') !== 'define') return name ? storedStages(api, name) : {};
