@@ -83,7 +83,7 @@ function valueFor(input: Input, { action_type, value }: Action): unknown {
   const fitting = candidates.findIndex((candidate) => faultIn(candidate) === undefined);
   if (fitting >= 0) return candidates[fitting];
   // "-1" for a quantity is better told that it is too small than that it is text.
-  const meant = schema.type === typeof value ? value : candidates.at(-1);
+  const meant = (schema.type === 'string') === (typeof value === 'string') ? value : candidates.at(-1);
   throw refusal(
     `The input ${JSON.stringify(input.label)} refuses this: ${faultIn(meant)}.`,
     `Its schema is ${JSON.stringify(schema)}.`,

@@ -1,3 +1,4 @@
+import { aborted, types } from 'node:util';
 import { z } from 'zod';
 import { messageOf, OffstageError, parse } from '../base/errors.js';
 import { flatten, type App, type AppContext, type Handlers } from './authoring.js';
@@ -9,7 +10,9 @@ const viewNodes = z.array(viewNode);
 /** JSON.stringify would drop or flatten these without a word. */
 function onlyJson(field: string, value: unknown): unknown {
   const lost =
-    typeof value === 'number' ? !Number.isFinite(value) : value instanceof Map || value instanceof Set;
+    typeof value === 'number'
+      ? !Number.isFinite(value)
+      : types.isMap(value) || types.isSet(value) || types.isPromise(value);
   if (!lost && typeof value !== 'function' && typeof value !== 'bigint') return value;
   throw appError(
     `The state is not JSON at ${JSON.stringify(field)}.`,
@@ -49,7 +52,9 @@ export function typescriptProgram(app: App): Program {
     }
     if (!app.idempotent) await turn.step.markUnsafe();
     try {
-      await handler({ session, signal: ctx.signal, callTool });
+      // A handler that ignores the signal must not keep a job that timed out from saying which actions ran.
+      await Promise.race([handler({ session, signal: ctx.signal, callTool }), aborted(ctx.signal, ctx)]);
+      ctx.signal.throwIfAborted();
     } catch (cause) {
       if (cause instanceof OffstageError) throw cause;
       throw new OffstageError('app_error', messageOf(cause), { cause });

@@ -117,6 +117,7 @@ describe('aiming an action', () => {
 
   test('a refusal speaks of the value that was meant', () => {
     expect(() => fill({ type: 'integer', minimum: 0 }, '-1')).toThrow('must be >= 0');
+    expect(() => fill({ type: 'integer', minimum: 0 }, -1)).toThrow('must be >= 0');
     expect(() => fill({ type: 'string', minLength: 3 }, '12')).toThrow('fewer than 3');
   });
 
