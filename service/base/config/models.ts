@@ -89,8 +89,8 @@ export const modelsSettings = {
 /** Ollama's own tools accept `host`, `host:port` and `:port` as well as a URL. */
 function ollamaUrl(host: string): string {
   if (host.includes('://')) return host;
-  const url = `http://${host.replace(/^(0\.0\.0\.0)?(?=:|$)/, '127.0.0.1')}`;
-  return /:\d+(\/|$)/.test(url) ? url : `${url}:11434`;
+  const [, name, port = ':11434', path] = /^(\[.*\]|[^:/]*)(:\d+)?(.*)$/s.exec(host) ?? [];
+  return `http://${!name || name === '0.0.0.0' ? '127.0.0.1' : name}${port}${path}`;
 }
 
 export function modelsFromEnvironment(env: NodeJS.ProcessEnv): object {
