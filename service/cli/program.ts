@@ -1,7 +1,11 @@
 import { Command, CommanderError } from 'commander';
 import { packageVersion } from '../base/package.js';
+import { addManageCommands } from './commands/manage.js';
 import { addServiceCommands } from './commands/service.js';
+import { addWorkCommands } from './commands/work.js';
 import { EXIT, exitCodeOf } from './exit.js';
+import { addImportCommands } from './import-yorg/command.js';
+import { addKnowledgeCommands } from './knowledge/index.js';
 import { showError } from './terminal.js';
 
 /** Commands import what they need when they run, so that none pays for another's libraries. */
@@ -12,6 +16,10 @@ export async function main(argv: string[]): Promise<void> {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   addServiceCommands(program);
+  addWorkCommands(program);
+  addManageCommands(program);
+  addKnowledgeCommands(program);
+  addImportCommands(program);
   try {
     await program.parseAsync(argv);
   } catch (error) {

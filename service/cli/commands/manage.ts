@@ -1,0 +1,84 @@
+import { Option, type Command } from 'commander';
+import { connect } from '../client/api.js';
+import type { AddFlags } from '../manage/providers.js';
+import { print } from '../terminal.js';
+import { clientCommand } from './options.js';
+
+interface Flags {
+  url?: string;
+  json?: boolean;
+  status?: string;
+  model?: string;
+  output?: string;
+}
+
+function listCommand(parent: Command, description: string): Command {
+  return clientCommand(parent, 'list', description).option('--json', 'print JSON');
+}
+
+function addJobs(jobs: Command): void {
+  const load = () => import('../manage/jobs.js');
+  listCommand(jobs, 'list the latest jobs')
+    .option('--status <status>', 'only those with this status')
+    .action(async (flags: Flags) => (await load()).listJobs(await connect(flags), flags));
+  clientCommand(jobs, 'resume <id>', 'follow a job to its end, and answer what it asks')
+    .option('-o, --output <folder>', 'where files that are made go (default: offstage-output)')
+    .option('--json', 'print the job as JSON')
+    .action(async (id: string, flags: Flags) => (await load()).resumeJob(await connect(flags), id, flags));
+  clientCommand(jobs, 'cancel <id>', 'cancel a job').action(async (id: string, flags: Flags) =>
+    (await load()).cancelJob(await connect(flags), id),
+  );
+}
+
+function addThreads(threads: Command): void {
+  const load = () => import('../chat/threads.js');
+  listCommand(threads, 'list the latest threads').action(async (flags: Flags) =>
+    (await load()).listThreads(await connect(flags), flags.json),
+  );
+  clientCommand(
+    threads,
+    'export <thread> [file]',
+    'save a thread as JSON, or as Markdown in a .md file',
+  ).action(async (thread: string, file: string | undefined, flags: Flags) =>
+    (await load()).exportThread(await connect(flags), thread, file),
+  );
+  clientCommand(threads, 'import <file>', 'bring in an exported thread, and print its id').action(
+    async (file: string, flags: Flags) =>
+      print((await (await load()).importThread(await connect(flags), file)).id),
+  );
+}
+
+function addProviders(providers: Command): void {
+  const load = () => import('../manage/providers.js');
+  listCommand(providers, "list the service's providers").action(async (flags: Flags) =>
+    (await load()).listProviders(await connect(flags), flags.json),
+  );
+  providers
+    .command('add <name>')
+    .description("add or change a provider in this machine's settings")
+    .option('--base-url <url>', 'its address; well-known names have a default')
+    .addOption(new Option('--type <api>', 'the API that it speaks').choices(['chat', 'responses', 'ollama']))
+    .option('-m, --model <model>', 'make this model of it the default')
+    .option('--key-stdin', 'read its API key from stdin, where a terminal would ask')
+    .action(async (name: string, flags: AddFlags) => (await load()).addProvider(name, flags));
+  clientCommand(providers, 'test <name>', 'make one short call to a provider')
+    .option('-m, --model <model>', 'the model to call')
+    .action(async (name: string, flags: Flags) =>
+      (await load()).testProvider(await connect(flags), name, flags.model),
+    );
+  providers
+    .command('remove <name>')
+    .description("remove a provider from this machine's settings")
+    .action(async (name: string) => (await load()).removeProvider(name));
+}
+
+export function addManageCommands(program: Command): void {
+  program.commandsGroup('Manage:');
+  clientCommand(program, 'apply <paths...>', 'save the tools, apps and assistants that files define').action(
+    async (paths: string[], flags: Flags) =>
+      (await import('../manage/apply.js')).apply(await connect(flags), paths),
+  );
+  addJobs(program.command('jobs').description('list, resume and cancel jobs'));
+  addThreads(program.command('threads').description('list, export and import threads'));
+  addProviders(program.command('providers').description('list, add, test and remove model providers'));
+}

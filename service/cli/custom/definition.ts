@@ -1,0 +1,61 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse as parseYaml } from 'yaml';
+import { z } from 'zod';
+import { messageOf, OffstageError, parse } from '../../base/errors.js';
+import { readText } from '../files.js';
+
+export type Mode = 'main' | 'task';
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+
+const argument = z.object({
+  name: z.string().regex(/^-{0,2}[A-Za-z_][\w-]*$/, 'must be a name like "path" or "--staged"'),
+  type: z.enum(['str', 'int', 'float', 'flag', 'choice']).default('str'),
+  choices: z.array(scalar).nullish(),
+  default: scalar.nullish(),
+  required: z.boolean().default(false),
+  help: z.string().nullish(),
+});
+export type Argument = z.infer<typeof argument>;
+
+const frontMatter = z.object({
+  description: z.string().nullish(),
+  modes: z.preprocess((modes) => [modes ?? ['main', 'task']].flat(), z.array(z.enum(['main', 'task']))),
+  arguments: z.array(argument).nullish(),
+  template_vars: z.record(z.string(), z.unknown()).nullish(),
+  local: z.boolean().nullish(),
+});
+
+export type CustomCommand = z.infer<typeof frontMatter> & { name: string; path: string; body: string };
+
+export function invalidCommand(path: string, problem: unknown): OffstageError {
+  return new OffstageError('invalid_command', `${path}: ${messageOf(problem)}`, {
+    hint: 'Correct the file. It is read again at each use.',
+  });
+}
+
+/** Command names, such as `git/review`, and their files. A later folder wins. */
+export function findCommands(folders: string[]): Map<string, string> {
+  return new Map(
+    folders.filter(existsSync).flatMap((folder) =>
+      readdirSync(folder, { recursive: true, encoding: 'utf8' })
+        .filter((file) => file.endsWith('.md') && !/(^|\/)\./.test(file))
+        .sort()
+        .map((file) => [file.slice(0, -'.md'.length), join(folder, file)] as const),
+    ),
+  );
+}
+
+export function readCommand(name: string, path: string): CustomCommand {
+  const text = readText(path).replace(/\r\n?/g, '\n');
+  const [head = '', yaml = '', closed] =
+    /^\s*---[ \t]*\n(?:([^]*?)(?<=\n)(---[ \t]*(?:\n|$)))?/.exec(text) ?? [];
+  try {
+    if (head && !closed) throw new Error('the front matter has no closing --- line');
+    // The added line keeps the line numbers in errors true to the file.
+    return { ...parse(frontMatter, parseYaml(`\n${yaml}`) ?? {}), name, path, body: text.slice(head.length) };
+  } catch (error) {
+    throw invalidCommand(path, error);
+  }
+}

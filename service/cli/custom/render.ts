@@ -1,0 +1,63 @@
+import { randomInt } from 'node:crypto';
+import { Template } from '@huggingface/jinja';
+import { runBlock, type Value } from './blocks.js';
+import { invalidCommand, type CustomCommand } from './definition.js';
+
+const FENCE = /^( *)(`{3,}|~{3,}) *(\w*).*\n([^]*?)(?:^ *(\2)[`~]*[ \t]*$|$(?![^]))/gm;
+const EXPRESSION = /\{\{(-?)([^]*?)(-?)\}\}/g;
+const RUN = new Set(['python', 'bash', 'shell', 'exec']);
+
+/**
+ * Renders the body and replaces its fences by their output.
+ *
+ * Fences are marked before rendering, with a mark that no argument can guess, so text that an argument brings in
+ * is never run. Inside them each `{{ value }}` renders as a placeholder, and the value travels beside the code.
+ */
+export async function renderCommand(
+  { path, body, template_vars }: CustomCommand,
+  given: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<string> {
+  const mark = `_${randomInt(2 ** 47)}_`;
+  const boundary = `${mark}:`;
+  const values = new Map<string, Value>();
+  function _placeholder(text: string, json: string): string {
+    const name = `${mark}${values.size}_`;
+    values.set(name, { text, json });
+    return name;
+  }
+
+  function markFence(
+    fence: string,
+    indent: string,
+    _open: string,
+    tag: string,
+    code: string,
+    close?: string,
+  ): string {
+    const language = tag.toLowerCase();
+    if (!RUN.has(language)) return fence;
+    if (close === undefined) throw new Error(`a ${language} fence is never closed`);
+    const marked = code
+      .replace(new RegExp(`^${indent}`, 'gm'), '')
+      .replace(EXPRESSION, '{{$1 _placeholder("" ~ ($2), ($2) | tojson) $3}}');
+    return `${boundary}${language}${boundary}\n${marked}${boundary}`;
+  }
+
+  let parts: string[];
+  try {
+    const template = new Template(body.replace(FENCE, markFence));
+    parts = template.render({ ...template_vars, ...given, _placeholder }).split(boundary);
+    if (parts.length % 3 !== 1)
+      throw new Error('a {% ... %} block begins inside a fence and ends outside it');
+  } catch (error) {
+    throw invalidCommand(path, error);
+  }
+
+  let text = '';
+  while (parts.length > 0) {
+    const [prose = '', language, code = ''] = parts.splice(0, 3);
+    text += prose + (language === undefined ? '' : await runBlock(language, code, values, signal));
+  }
+  return text.trim();
+}

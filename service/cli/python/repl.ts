@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs';
+import { homeFolder } from '../../base/config/load.js';
+import { templatesIn } from '../../base/templates.js';
+import type { ExecOutput } from '../../python/exec-schema.js';
+import { Conversation, newKey } from '../chat/conversation.js';
+import { connect } from '../client/api.js';
+import { attach } from '../client/transfer.js';
+import { exitCodeFor, runJob, type Watcher } from '../client/watch.js';
+import type { WorkFlags } from '../commands/options.js';
+import { EXIT } from '../exit.js';
+import { INTERRUPT, withPrompt } from '../prompt.js';
+import { note, showError } from '../terminal.js';
+
+interface Entered {
+  status: 'ok' | 'incomplete' | 'error' | 'exit';
+  instructions: string[];
+  variables: string[];
+}
+
+const MAX_VARIABLES_NAMED = 200;
+const render = templatesIn(new URL('./', import.meta.url));
+
+/** One expression that runs entry.py in a namespace of its own. A JSON string is a Python string too. */
+function entryCode(source: string, number: number, last: boolean): string {
+  const module = JSON.stringify(readFileSync(new URL('./entry.py', import.meta.url), 'utf8'));
+  const args = `globals(), ${JSON.stringify(source)}, ${number}, ${last ? 'True' : 'False'}`;
+  return `(lambda own: exec(${module}, own) or own["enter"](${args}))({})`;
+}
+
+export async function repl(flags: WorkFlags): Promise<void> {
+  const api = await connect(flags);
+  const { session = newKey('python'), package: packages, network, secret: secrets } = flags;
+  let files = await attach(api, flags.file ?? []);
+  await withPrompt({ history: { home: homeFolder(), name: 'python' } }, async (prompt) => {
+    const watcher: Watcher = { api, prompt, output: flags.output };
+    const conversation = new Conversation(watcher, { ...flags, session });
+    let number = 0;
+
+    /** Gives an exit code, unless the entry needs more lines or asks to leave. */
+    async function enter(source: string, last: boolean): Promise<number | 'incomplete' | 'exit'> {
+      const input = { code: entryCode(source, number + 1, last), session, files, packages, network, secrets };
+      const job = await runJob({ ...watcher, hideResult: true }, { kind: 'python.exec', input });
+      if (job.status !== 'completed') return exitCodeFor(job);
+      files = [];
+      const { status, instructions, variables } = (job.output as ExecOutput).result as Entered;
+      if (status === 'incomplete' || status === 'exit') return status;
+      number++;
+      if (status === 'error') return EXIT.failed;
+      const context = render('variables', { variables: variables.slice(-MAX_VARIABLES_NAMED) });
+      for (const instruction of instructions) {
+        const code = exitCodeFor(await conversation.send(instruction, context));
+        if (code !== EXIT.ok) return code;
+      }
+      return EXIT.ok;
+    }
+
+    if (prompt.interactive)
+      note(`Python in the session ${session}. ai("...") asks the assistant; Ctrl-D leaves.`);
+    let lines: string[] = [];
+    for (let last = false; !last;) {
+      const line = await prompt.read(lines.length === 0 ? '>>> ' : '... ');
+      last = line === undefined;
+      lines = line === INTERRUPT ? [] : [...lines, line ?? ''];
+      const source = lines.join('\n');
+      const entering = source.trim() === '' ? Promise.resolve(EXIT.ok) : enter(source, last);
+      const outcome = await (prompt.interactive ? entering.catch(showError) : entering);
+      if (outcome === 'exit') break;
+      if (outcome === 'incomplete') continue;
+      lines = [];
+      // Nobody is watching a pipe, so it stops at the first entry that goes wrong.
+      if (prompt.interactive || !outcome) continue;
+      process.exitCode = outcome;
+      break;
+    }
+    if (prompt.interactive && number > 0)
+      note(`To come back to these variables: offstage python --session ${session}`);
+  });
+}

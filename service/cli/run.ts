@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { extname } from 'node:path';
+import { z } from 'zod';
+import { readDocument } from '../base/document.js';
+import { OffstageError } from '../base/errors.js';
+import { connect } from './client/api.js';
+import { attach } from './client/transfer.js';
+import { exitCodeFor, runJob } from './client/watch.js';
+import { DEFAULT_ASSISTANT, type WorkFlags } from './commands/options.js';
+import { readText } from './files.js';
+import { withPrompt } from './prompt.js';
+
+type Form = 'instruction' | 'python' | 'json';
+
+export interface RunFlags extends WorkFlags {
+  as?: Form;
+  thread?: string;
+  timeout?: number;
+  json?: boolean;
+}
+
+const FORMS: Record<string, Form | undefined> = { '.py': 'python', '.json': 'json' };
+
+/** The service checks the rest. */
+const task = z.looseObject({
+  kind: z.string(),
+  input: z.looseObject({ files: z.array(z.unknown()).optional() }),
+});
+type Task = z.infer<typeof task>;
+
+/** "explain sales.py" is an instruction. A lone "slaes.py" is a mistyped file, and must not go to a model. */
+function formOf(target: string): Form {
+  const form = FORMS[extname(target).toLowerCase()];
+  return form && (existsSync(target) || !/\s/.test(target)) ? form : 'instruction';
+}
+
+function readTask(target: string, form: Form): Task {
+  if (form === 'python') return { kind: 'python.exec', input: { code: readText(target) } };
+  if (form === 'json') {
+    const hint = 'A task is the body of POST /v1/jobs: {"kind": "python.exec", "input": {"code": "1 + 1"}}.';
+    return readDocument(readText(target), { code: 'invalid_task', hint, fileName: target }).parse(task);
+  }
+  const message = target === '-' ? readText(target) : target;
+  if (message.trim() === '') throw new OffstageError('invalid_task', 'The instruction is empty.');
+  return { kind: 'assistant.run', input: { message, assistant_id: DEFAULT_ASSISTANT } };
+}
+
+export async function run(words: string[], flags: RunFlags): Promise<void> {
+  const target = words.join(' ');
+  const request = readTask(target, flags.as ?? formOf(target));
+  const { assistant, model, thread, session, package: packages, network, secret: secrets } = flags;
+  const overrides = Object.entries({
+    assistant_id: assistant,
+    model,
+    thread,
+    session,
+    packages,
+    network,
+    secrets,
+  });
+  for (const [field, value] of overrides) if (value !== undefined) request.input[field] = value;
+  request.timeout_seconds = flags.timeout ?? request.timeout_seconds;
+
+  const api = await connect(flags);
+  if (flags.file) request.input.files = [...(request.input.files ?? []), ...(await attach(api, flags.file))];
+  await withPrompt({ terminalOnly: true }, async (prompt) => {
+    process.exitCode = exitCodeFor(
+      await runJob({ api, prompt, json: flags.json, output: flags.output }, request),
+    );
+  });
+}

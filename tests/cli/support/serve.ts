@@ -1,0 +1,26 @@
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { homeFolder } from '../../../service/base/config/load.js';
+import { start } from './process.js';
+
+/** Lends a home the programs and the Python environment that set-up put into the real one. */
+export function equip(home: string) {
+  mkdirSync(home, { recursive: true });
+  for (const name of ['tools', 'python']) symlinkSync(join(homeFolder(), name), join(home, name));
+  return home;
+}
+
+/** Waits for a starting API's banner, and gives a client for it. */
+export async function whenServing(running: ReturnType<typeof start>, home: string) {
+  await running.shows('sum(range(10))');
+  const [url] = /http:\/\/[\d.]+:\d+/.exec(running.seen.stdout)!;
+  const curl = /^ +(curl .*)$/m.exec(running.seen.stdout)![1];
+  async function request(path: string, body?: unknown): Promise<any> {
+    const headers = { authorization: `Bearer ${readFileSync(join(home, 'api-key'), 'utf8').trim()}` };
+    return (
+      await fetch(url + path, { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) })
+    ).json();
+  }
+  const runCurl = async () => JSON.parse((await start(['sh', '-c', curl]).ended).stdout);
+  return { ...running, url, request, runCurl };
+}
