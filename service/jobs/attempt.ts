@@ -89,7 +89,7 @@ async function saveOutcome({ core, record, fence, log }: Attempt, outcome: Outco
 export function startAttempt(core: Core, { id, token, record, journal }: Claim, slot: Slot): RunningAttempt {
   const controller = new AbortController();
   const { signal } = controller;
-  setMaxListeners(0, signal);
+  setMaxListeners(Infinity, signal);
   const log = core.log.child({ job: id, kind: record.kind });
   const attempt: Attempt = {
     core,
