@@ -9,7 +9,7 @@ const LAYERS = [
   ['catalog', 'models', 'web'],
   ['sessions'],
   ['jobs'],
-  ['sandbox', 'files', 'documents'],
+  ['sandbox', 'files', 'documents', 'keys'],
   ['base'],
 ];
 

@@ -6,12 +6,13 @@ import type { Config } from './base/config/schema.js';
 import { createLogger } from './base/logger.js';
 import { loadPlugins, type Plugins } from './base/plugins.js';
 import { within } from './base/time.js';
-import { createBlobStore } from './files/blobs.js';
+import { createBlobStore, requireSharedStore } from './files/blobs.js';
 import { createFileStore } from './files/store.js';
 import { appRoutes } from './http/routes/apps.js';
 import { assistantRoutes } from './http/routes/assistants.js';
 import { fileRoutes } from './http/routes/files.js';
 import { jobRoutes } from './http/routes/jobs.js';
+import { keyRoutes } from './http/routes/keys.js';
 import { modelRoutes } from './http/routes/models.js';
 import { pythonRoutes } from './http/routes/python.js';
 import { stageRoutes } from './http/routes/stages.js';
@@ -37,6 +38,7 @@ const PART_STOP_MS = 8000;
 
 const ROUTES = [
   systemRoutes,
+  keyRoutes,
   jobRoutes,
   fileRoutes,
   pythonRoutes,
@@ -63,7 +65,7 @@ export interface Service {
   stop(): Promise<void>;
 }
 
-type Parts = Omit<Services, keyof Platform | 'engine'> & { web: Capability };
+type Parts = Omit<Services, keyof Platform | 'engine' | 'keys'> & { web: Capability };
 
 function createParts(platform: Platform, userPlugins: Plugins): Parts {
   const models = createModels(platform);
@@ -83,7 +85,7 @@ function createParts(platform: Platform, userPlugins: Plugins): Parts {
 export async function startService(config: Config, { api, queues, kinds = [] }: Roles): Promise<Service> {
   const log = createLogger(config.log.level);
   const plugins = await loadPlugins(config);
-  const blobs = createBlobStore(config);
+  const blobs = await createBlobStore(config);
   const guard = createGuard(config.network.allow_hosts);
   const engine = await connectEngine(config, log, blobs, guard);
 
@@ -97,7 +99,8 @@ export async function startService(config: Config, { api, queues, kinds = [] }: 
   }
 
   try {
-    const { redis, key, jobs } = engine;
+    const { redis, key, jobs, keys } = engine;
+    await requireSharedStore(blobs, redis, key);
     const files = createFileStore(redis, key, blobs);
     const workerId = `${hostname()}-${process.pid}-${randomBytes(3).toString('hex')}`;
     const platform: Platform = { config, log, redis, key, blobs, files, guard, jobs, workerId };
@@ -105,7 +108,7 @@ export async function startService(config: Config, { api, queues, kinds = [] }: 
     const capabilities: Capability[] = Object.values(parts);
     for (const kind of [...capabilities.flatMap((part) => part.kinds), ...kinds])
       engine.kinds.set(kind.name, kind);
-    const services: Services = { ...platform, ...parts, engine };
+    const services: Services = { ...platform, ...parts, engine, keys };
 
     closers.push(() => within(PART_STOP_MS, Promise.all(capabilities.map(async (part) => part.stop?.()))));
     await Promise.all(capabilities.map(async (part) => part.start?.(queues)));

@@ -16,6 +16,8 @@ export interface ErrorOptions {
   param?: string | null;
   /** The HTTP status, should the error reach a caller. Default 400. */
   status?: number;
+  /** Sent as Retry-After. */
+  retryAfterSeconds?: number;
   /** What a failing job has produced so far. It stays on the job as its `output`. */
   output?: unknown;
   cause?: unknown;
@@ -27,6 +29,7 @@ export class OffstageError extends Error {
   readonly hint: string | null;
   readonly param: string | null;
   readonly status: number;
+  readonly retryAfterSeconds: number | undefined;
   readonly output: unknown;
 
   constructor(code: string, message: string, options: ErrorOptions = {}) {
@@ -35,6 +38,7 @@ export class OffstageError extends Error {
     this.hint = options.hint ?? null;
     this.param = options.param ?? null;
     this.status = options.status ?? 400;
+    this.retryAfterSeconds = options.retryAfterSeconds;
     this.output = options.output;
   }
 

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { Redis, type RedisOptions } from 'ioredis';
+import type { Config } from './config/schema.js';
 import type { Logger } from './logger.js';
 
 export type { Redis };
@@ -13,11 +15,54 @@ export function keyNames(prefix: string): KeyName {
   return (...parts) => [`{${prefix}}`, ...parts].join(':');
 }
 
+export type RedisSettings = Config['redis'];
+
+/** Where Redis is and how to be let in. With sentinels, the URL's host is the name of their master. */
+export function redisOptions(settings: RedisSettings): RedisOptions {
+  const url = new URL(settings.url ?? '');
+  const read = (path: string | undefined): Buffer | undefined =>
+    path === undefined ? undefined : readFileSync(path);
+  const tls =
+    url.protocol === 'rediss:'
+      ? {
+          ca: read(settings.tls_ca_file),
+          cert: read(settings.tls_cert_file),
+          key: read(settings.tls_key_file),
+        }
+      : undefined;
+  const login = {
+    username: decodeURIComponent(url.username) || undefined,
+    password: decodeURIComponent(url.password) || undefined,
+    db: Number(url.pathname.slice(1)),
+    tls,
+  };
+  const address = ({ hostname, port }: URL, usual: number): { host: string; port: number } => ({
+    host: hostname.replace(/^\[|\]$/g, ''),
+    port: Number(port) || usual,
+  });
+  if (settings.sentinels.length === 0) return { ...login, ...address(url, 6379) };
+  return {
+    ...login,
+    name: url.hostname,
+    sentinels: settings.sentinels.map((sentinel) => address(new URL(`redis://${sentinel}`), 26379)),
+    sentinelUsername: settings.sentinel_username,
+    sentinelPassword: settings.sentinel_password,
+    sentinelTLS: tls,
+    enableTLSForSentinelMode: tls !== undefined,
+    failoverDetector: true,
+  };
+}
+
 /** Commands on this connection wait through an outage, unless `options` say otherwise. */
-export function connectRedis(url: string, log: Logger, options: RedisOptions = {}): Redis {
-  const redis = new Redis(url, {
+export function connectRedis(settings: RedisSettings, log: Logger, options: RedisOptions = {}): Redis {
+  const backOff = (attempt: number): number => Math.min(attempt * 50, 250);
+  const redis = new Redis({
+    ...redisOptions(settings),
     maxRetriesPerRequest: null,
-    retryStrategy: (attempt) => Math.min(attempt * 50, 250),
+    retryStrategy: backOff,
+    sentinelRetryStrategy: backOff,
+    // After a failover the old master refuses writes. 2 is: connect again, and resend the command.
+    reconnectOnError: (error) => error.message.includes('READONLY') && 2,
     ...options,
   });
   let reported = false;

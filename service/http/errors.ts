@@ -39,7 +39,8 @@ export function sendError(cause: unknown, req: Request, res: Response, log: Logg
   if (error.code === 'internal_error' && !gone)
     log.error({ err: cause, method: req.method, path: req.path }, 'a request failed');
   if (res.headersSent || gone) return void res.destroy();
-  if (error.status === 503) res.set('retry-after', '1');
+  if (error.status === 503 || error.status === 429)
+    res.set('retry-after', String(error.retryAfterSeconds ?? 1));
   if (error.status === 401) res.set('www-authenticate', 'Bearer');
   if (route?.presentError) route.presentError(error, res);
   else res.status(error.status).type('json').json({ error });

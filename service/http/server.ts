@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import express, { type NextFunction, type Request, type RequestHandler, type Response } from 'express';
 import { messageOf, OffstageError, parse } from '../base/errors.js';
 import { within } from '../base/time.js';
-import { authenticator } from './auth.js';
+import { authorizer, scopesOf } from './auth.js';
 import { bodyTooLarge, sendError } from './errors.js';
 import { referenceRouter } from './reference.js';
 import type { Route } from './route.js';
@@ -27,8 +27,8 @@ function handlers(
   apiKey: string,
   open: Map<Response, AbortController>,
 ): (route: Route) => RequestHandler {
-  const { config, log, engine } = services;
-  const authenticate = authenticator(apiKey);
+  const { config, log } = services;
+  const authorize = authorizer(services, apiKey);
   const limit = config.server.max_body_mb * 2 ** 20;
   // curl sends a form's Content-Type unless told otherwise, so the header is not asked.
   const parsers = {
@@ -44,14 +44,14 @@ function handlers(
       if (!res.writableFinished) controller.abort();
     });
     try {
-      const caller = route.open ? '' : authenticate(req.headers.authorization);
+      const caller = route.open ? '' : await authorize(req.headers.authorization, scopesOf(route));
       const { reads = 'json' } = route;
       if (reads !== 'stream' && route.method !== 'get') {
         // The parser would read all of an oversized body before it answered.
         if (Number(req.headers['content-length']) > limit) throw bodyTooLarge(config.server.max_body_mb);
         await parsers[reads](req, res);
       }
-      if (!route.open) engine.requireRedis();
+
       const query = route.query && parse(route.query, req.query);
       const body = route.body && parse(route.body, req.body ?? {});
       const result = await route.handle({

@@ -2,6 +2,7 @@ import type { Assistants } from '../assistants/index.js';
 import type { Aui } from '../aui/index.js';
 import type { Platform } from '../jobs/capability.js';
 import type { Engine } from '../jobs/engine.js';
+import type { KeyStore } from '../keys/store.js';
 import type { Knowledge } from '../knowledge/index.js';
 import type { Models } from '../models/index.js';
 import type { Python } from '../python/index.js';
@@ -10,7 +11,8 @@ import type { Tools } from '../tools/index.js';
 
 /** What routes can call. */
 export interface Services extends Platform {
-  engine: Pick<Engine, 'kinds' | 'workers' | 'requireRedis' | 'requireCapacity'>;
+  engine: Pick<Engine, 'kinds' | 'workers' | 'stats' | 'requireRedis' | 'requireCapacity'>;
+  keys: KeyStore;
   python: Python;
   models: Models;
   tools: Tools;

@@ -98,10 +98,12 @@ export async function runChild(
   attempt: Attempt,
   journal: Journal,
   call: Call,
-  turn: (start: () => Promise<void>) => Promise<void>,
+  turn: <Result>(start: () => Promise<Result>) => Promise<Result>,
 ): Promise<ChildOutcome> {
-  await turn(async () => {
-    if ((await journal.recall(call.key)) === undefined) await startChild(attempt, journal, call);
-  });
+  const entry = await turn(
+    async () => (await journal.recall(call.key)) ?? startChild(attempt, journal, call),
+  );
+  // A retry's journal holds the outputs of the children that had completed.
+  if (entry && 'value' in entry) return { output: entry.value };
   return attempt.activity.idle(awaitChild(attempt, childId(attempt.id, call.key)));
 }

@@ -13,6 +13,11 @@ export interface BatchRequest {
   callback_secret?: string;
 }
 
+export interface RetryRequest {
+  force?: boolean;
+  timeout_seconds?: number;
+}
+
 export interface WaitOptions {
   seconds: number;
   signal?: AbortSignal;
@@ -36,6 +41,8 @@ export interface JobClient {
   ): AsyncGenerator<{ id: string; event: JobEvent }>;
   cancel(id: string): Promise<Job>;
   resume(id: string, responses: ActionResponse[]): Promise<void>;
+  /** Gives the id of the new job. */
+  retry(id: string, request: RetryRequest, submission: Submission): Promise<string>;
   submitBatch(request: BatchRequest, submission: Submission): Promise<string>;
   waitForBatch(id: string, options: WaitOptions): Promise<Batch>;
 }

@@ -23,7 +23,9 @@ interface Running {
 }
 
 export interface Consumer {
+  queue: QueueName;
   active(): number;
+  slots: Pick<Slots, 'usage'>;
   stop(graceMs: number): Promise<void>;
 }
 
@@ -152,6 +154,8 @@ export async function startConsumer(
   void fetchLoop();
 
   return {
+    queue,
+    slots,
     active: () => running.size,
     async stop(graceMs) {
       stopping = true;

@@ -14,7 +14,7 @@ export function createContext(attempt: Attempt, entries: Record<string, string>)
 
   // Children are accepted in the order that they were called, so parallel calls on one session keep that order.
   let lastStart: Promise<unknown> = Promise.resolve();
-  function inTurn(start: () => Promise<void>): Promise<void> {
+  function inTurn<Result>(start: () => Promise<Result>): Promise<Result> {
     const started = lastStart.then(start);
     lastStart = started.catch(() => undefined);
     return started;

@@ -1,6 +1,7 @@
 import type { Config } from '../base/config/schema.js';
 import type { Logger } from '../base/logger.js';
 import type { KeyName, Redis } from '../base/redis.js';
+import type { KeyStore } from '../keys/store.js';
 import type { Kind } from './kind.js';
 import type { RunScript } from './scripts.js';
 import type { Values } from './values.js';
@@ -18,5 +19,6 @@ export interface Core {
   scriptNow: RunScript;
   values: Values;
   wakeups: Wakeups;
+  keys: KeyStore;
   kinds: Map<string, Kind>;
 }

@@ -17,8 +17,15 @@ export interface Draft {
 
 export interface Placement extends Omit<JobInfo, 'holder'> {
   priority: number;
+  /** Who it takes turns with others as. See scripts/_dispatch.lua. */
+  lane?: string;
   parent?: string;
   cannotAsk?: boolean;
+}
+
+/** Within a priority the deepest job goes first, so started work finishes before more parents pile up. */
+export function rankOf(priority: number, depth: number): number {
+  return priority * (MAX_DEPTH + 1) - depth;
 }
 
 /** Lua's JSON reader would round large numbers, and refuses half of a surrogate pair. */
@@ -70,8 +77,8 @@ export async function draftJob(
       parent: placement.parent,
       depth,
       priority,
-      // Within a priority the deepest job goes first, so started work finishes before more parents pile up.
-      rank: priority * (MAX_DEPTH + 1) - depth,
+      rank: rankOf(priority, depth),
+      lane: placement.lane,
       order_key: accepted.orderKey === undefined ? undefined : sha256(accepted.orderKey).slice(0, 32),
       cannot_ask: placement.cannotAsk ? 1 : undefined,
       input: await core.values.pack(rootId, accepted.input),

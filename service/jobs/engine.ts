@@ -7,6 +7,7 @@ import { packageVersion } from '../base/package.js';
 import { connectRedis, keyNames, type KeyName, type Redis } from '../base/redis.js';
 import { every, unixSeconds, within } from '../base/time.js';
 import type { BlobStore } from '../files/blobs.js';
+import { createKeyStore, type KeyStore } from '../keys/store.js';
 import type { Guard } from '../sandbox/guard.js';
 import { startCallbacks } from './callbacks.js';
 import type { JobClient } from './client.js';
@@ -18,9 +19,11 @@ import type { Kind } from './kind.js';
 import { createOutbox } from './outbox.js';
 import { createQueries } from './queries.js';
 import { checkRedis, infoField } from './redis-checks.js';
+import { MEMORY_SHARE, redisFull } from './refusals.js';
 import { resumeJob } from './resume.js';
 import { scriptsOn, type RunScript } from './scripts.js';
-import { MEMORY_SHARE, redisFull, submitBatch, submitJob } from './submit.js';
+import { readStats, type Stats } from './stats.js';
+import { submitBatch, submitJob, submitRetry } from './submit.js';
 import { startSweeper, type Sweep } from './sweeper.js';
 import { createValues } from './values.js';
 import { createWakeups } from './wakeups.js';
@@ -41,7 +44,9 @@ export interface Engine {
   key: KeyName;
   jobs: JobClient;
   kinds: Map<string, Kind>;
+  keys: KeyStore;
   workers(): Promise<WorkerEntry[]>;
+  stats(): Promise<Stats>;
   /** Throws a 503 while Redis is out of reach. */
   requireRedis(): void;
   /** Throws a 503 unless a job would be accepted now. */
@@ -69,12 +74,11 @@ function failingFast(script: RunScript): RunScript {
     });
 }
 
-async function requireSoundRedis(config: Config, log: Logger): Promise<string> {
+async function requireSoundRedis(config: Config, log: Logger): Promise<void> {
   for (const { status, message, fix } of await checkRedis(config)) {
     if (status === 'error') throw new OffstageError('redis_unusable', message, { hint: fix, status: 503 });
     if (status === 'warning') log.warn({ fix }, message);
   }
-  return config.redis.url ?? '';
 }
 
 export async function connectEngine(
@@ -83,13 +87,13 @@ export async function connectEngine(
   blobs: BlobStore,
   guard: Guard,
 ): Promise<Engine> {
-  const url = await requireSoundRedis(config, log);
+  await requireSoundRedis(config, log);
   const key = keyNames(config.redis.prefix);
   const settings = config.jobs;
   const quiet = log.child({}, { level: 'silent' });
-  const redis = connectRedis(url, log);
-  const subscriber = connectRedis(url, quiet);
-  const producer = connectRedis(url, quiet, {
+  const redis = connectRedis(config.redis, log);
+  const subscriber = connectRedis(config.redis, quiet);
+  const producer = connectRedis(config.redis, quiet, {
     enableOfflineQueue: false,
     maxRetriesPerRequest: 0,
     socketTimeout: SILENCE_MS,
@@ -108,6 +112,7 @@ export async function connectEngine(
     scriptNow: failingFast(scriptsOn(producer, key, outbox)),
     values: createValues(blobs, settings.inline_kb * 1024),
     wakeups: await createWakeups(subscriber, key),
+    keys: createKeyStore(redis, key),
     kinds: new Map(),
   };
   const queries = createQueries(core);
@@ -115,6 +120,7 @@ export async function connectEngine(
     ...queries,
     submit: (request, submission) => submitJob(core, request, submission),
     submitBatch: (request, submission) => submitBatch(core, request, submission),
+    retry: (id, request, submission) => submitRetry(core, id, request, submission),
     resume: (id, responses) => resumeJob(core, id, responses),
     async cancel(id) {
       await queries.get(id);
@@ -139,7 +145,14 @@ export async function connectEngine(
       started_at: unixSeconds(),
     };
     const active = (): number => consumers.reduce((sum, consumer) => sum + consumer.active(), 0);
-    const retire = await announceWorker(core, () => ({ ...fixed, active: active(), ...work.describe() }));
+    const slots = (): WorkerEntry['slots'] =>
+      Object.fromEntries(consumers.map(({ queue, slots }) => [queue, slots.usage()]));
+    const retire = await announceWorker(core, () => ({
+      ...fixed,
+      active: active(),
+      slots: slots(),
+      ...work.describe(),
+    }));
     return async () => {
       await Promise.all(consumers.map((consumer) => consumer.stop(settings.shutdown_grace_seconds * 1000)));
       await Promise.all([stopCallbacks(), retire()]);
@@ -151,7 +164,9 @@ export async function connectEngine(
     key,
     jobs,
     kinds: core.kinds,
+    keys: core.keys,
     workers: () => listWorkers(core),
+    stats: () => readStats(core),
     requireRedis,
     async requireCapacity() {
       requireRedis();

@@ -89,6 +89,7 @@ export const job = z
       .nullable()
       .describe('The job that holds the thread or session which this one waits for.'),
     parent_id: z.string().nullable(),
+    retry_of: z.string().nullable(),
     priority: z.number(),
     attempts: z.number(),
     metadata: z.record(z.string(), z.unknown()),

@@ -15,6 +15,11 @@ export interface JobRecord {
   priority: string;
   order_key?: string;
   cannot_ask?: string;
+  retry_of?: string;
+  /** The key that was journaled last. */
+  last_step?: string;
+  callback_url?: string;
+  callback_secret?: string;
   input: string;
   output?: string;
   error?: string;
@@ -68,6 +73,7 @@ export async function presentJob(core: Core, id: string, record: JobRecord): Pro
     required_action: parked ? { requests: parked.asks.flatMap((ask) => ask.requests) } : null,
     blocked_by: await blockerOf(core, id, record),
     parent_id: record.parent ?? null,
+    retry_of: record.retry_of ?? null,
     priority: Number(record.priority),
     attempts: Number(record.attempts),
     metadata: await values.unpack(record.metadata ?? '{}'),

@@ -2,7 +2,7 @@ import { Redis } from 'ioredis';
 import type { Config } from '../base/config/schema.js';
 import { messageOf } from '../base/errors.js';
 import type { Finding } from '../base/finding.js';
-import { keyNames } from '../base/redis.js';
+import { keyNames, redisOptions } from '../base/redis.js';
 import { FORMAT } from './draft.js';
 
 const subject = 'Redis';
@@ -60,15 +60,17 @@ export async function checkRedis(config: Config): Promise<Finding[]> {
   }
   // The URL itself may hold a password.
   const address = new URL(url).host;
-  const redis = new Redis(url, {
-    lazyConnect: true,
-    retryStrategy: () => null,
-    connectTimeout: 5000,
-    commandTimeout: 10_000,
-  });
+  let redis: Redis | undefined;
   let firstError: unknown;
-  redis.on('error', (error) => (firstError ??= error));
   try {
+    const once = {
+      retryStrategy: null,
+      sentinelRetryStrategy: () => null,
+      connectTimeout: 5000,
+      commandTimeout: 10_000,
+    };
+    redis = new Redis({ ...redisOptions(config.redis), ...once, lazyConnect: true });
+    redis.on('error', (error) => (firstError ??= error));
     await redis.connect();
     return await inspect(redis, config, address);
   } catch (error) {
@@ -78,10 +80,10 @@ export async function checkRedis(config: Config): Promise<Finding[]> {
         subject,
         status: 'error',
         message,
-        fix: 'Start Redis, or correct the address and password in OFFSTAGE_REDIS_URL.',
+        fix: 'Start Redis, or correct the address and password in OFFSTAGE_REDIS_URL. For a private certificate authority, set redis.tls_ca_file.',
       },
     ];
   } finally {
-    redis.disconnect();
+    redis?.disconnect();
   }
 }

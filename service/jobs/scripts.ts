@@ -25,7 +25,7 @@ function source(name: string): string {
 }
 
 export function scriptsOn(redis: Redis, key: KeyName, outbox: Outbox): RunScript {
-  const shared = source('_records');
+  const shared = ['_records', '_dispatch', '_settling', '_lifecycle'].map(source).join('\n');
   for (const name of NAMES)
     redis.defineCommand(`job-${name}`, { numberOfKeys: 1, lua: shared + source(name) });
   const commands = redis as unknown as Record<`job-${(typeof NAMES)[number]}`, Command>;

@@ -13,6 +13,10 @@ export class Slots {
 
   constructor(private readonly limit: number) {}
 
+  usage(): { limit: number; busy: number } {
+    return { limit: this.limit, busy: this.taken };
+  }
+
   /** For one waiter at a time: the queue's fetch loop. */
   async vacancy(): Promise<void> {
     while (this.taken >= this.limit) await new Promise<void>((resolve) => (this.wake = resolve));

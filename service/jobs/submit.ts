@@ -1,46 +1,31 @@
 import { notFound, OffstageError } from '../base/errors.js';
 import { newId, sha256 } from '../base/ids.js';
 import { checkCallback } from './callback-request.js';
-import type { BatchRequest, Submission } from './client.js';
+import type { BatchRequest, RetryRequest, Submission } from './client.js';
 import type { Core } from './core.js';
 import { draftJob, FORMAT, type Draft } from './draft.js';
 import { fingerprint } from './fingerprint.js';
 import type { JobRequest } from './job.js';
+import {
+  backlogFull,
+  idempotencyConflict,
+  MEMORY_SHARE,
+  movedOn,
+  redisFull,
+  tooManyJobs,
+} from './refusals.js';
+import { draftRetry } from './retry.js';
 
 const DEFAULT_PRIORITY = 5;
 const BATCH_PRIORITY = 7;
-/** The rest of Redis's memory is kept for finishing the jobs that were accepted. */
-export const MEMORY_SHARE = 0.8;
-
-export function redisFull(): OffstageError {
-  return new OffstageError(
-    'redis_full',
-    `Redis is past ${MEMORY_SHARE * 100}% of its maxmemory, so no new job is accepted.`,
-    {
-      status: 503,
-      hint: 'Raise maxmemory or lower jobs.retention_days, then send the job again.',
-    },
-  );
-}
-
-function idempotencyConflict(): OffstageError {
-  return new OffstageError(
-    'idempotency_conflict',
-    'This Idempotency-Key was already used with a different body.',
-    {
-      status: 409,
-      hint: 'Send the same body to get the same job, or use a new key.',
-    },
-  );
-}
 
 function draftRoot(
   core: Core,
   request: JobRequest,
   caller: string,
-  priority: number,
-  at = '',
+  batch?: { id: string; index: number },
 ): Promise<Draft> {
+  const at = batch ? `jobs[${batch.index}].` : '';
   checkCallback(request, at);
   if (request.expires_at !== undefined && request.expires_at * 1000 <= Date.now()) {
     throw new OffstageError('invalid_request', `${at}expires_at: ${request.expires_at} is in the past.`, {
@@ -49,10 +34,11 @@ function draftRoot(
     });
   }
   const id = newId('job');
+  const priority = request.priority ?? (batch ? BATCH_PRIORITY : DEFAULT_PRIORITY);
   return draftJob(
     core,
     request,
-    { id, rootId: id, depth: 0, caller, priority: request.priority ?? priority },
+    { id, rootId: id, depth: 0, caller, priority, lane: batch?.id ?? caller },
     at,
   );
 }
@@ -66,7 +52,7 @@ interface Plan {
 async function submit(
   core: Core,
   body: object,
-  { idempotencyKey }: Submission,
+  { caller, idempotencyKey }: Submission,
   plan: (drafts: Draft[]) => Promise<Plan>,
 ): Promise<string> {
   const idempotency =
@@ -87,12 +73,20 @@ async function submit(
     await discard();
     throw error;
   });
-  const args = { ...planned, drafts, idempotency, memory_share: MEMORY_SHARE };
+  const limits = {
+    memory_share: MEMORY_SHARE,
+    max_backlog: core.settings.max_backlog,
+    max_active: await core.keys.maxConcurrentJobs(caller),
+  };
+  const args = { ...planned, ...limits, caller, drafts, idempotency };
   const { id, refused } = await core.scriptNow<{ id: string; refused?: string }>('submit', args);
   if (id === planned.id) return id;
 
   await discard();
   if (refused === 'memory') throw redisFull();
+  if (refused === 'backlog') throw backlogFull(limits.max_backlog);
+  if (refused === 'active') throw tooManyJobs(caller, limits.max_active);
+  if (refused === 'moved_on') throw movedOn();
   if (refused === 'idempotency') throw idempotencyConflict();
   if (refused === 'missing') throw notFound('job', id, { param: 'jobs' });
   return id;
@@ -100,7 +94,7 @@ async function submit(
 
 export function submitJob(core: Core, request: JobRequest, submission: Submission): Promise<string> {
   return submit(core, request, submission, async (drafts) => {
-    const draft = await draftRoot(core, request, submission.caller, DEFAULT_PRIORITY);
+    const draft = await draftRoot(core, request, submission.caller);
     drafts.push(draft);
     return { id: draft.id };
   });
@@ -109,6 +103,7 @@ export function submitJob(core: Core, request: JobRequest, submission: Submissio
 export function submitBatch(core: Core, request: BatchRequest, submission: Submission): Promise<string> {
   return submit(core, request, submission, async (drafts) => {
     checkCallback(request);
+    const id = newId('batch');
     const ids: string[] = [];
     const watched: string[] = [];
     for (const [index, entry] of request.jobs.entries()) {
@@ -116,13 +111,26 @@ export function submitBatch(core: Core, request: BatchRequest, submission: Submi
         watched.push(entry.id);
         ids.push(entry.id);
       } else {
-        const draft = await draftRoot(core, entry, submission.caller, BATCH_PRIORITY, `jobs[${index}].`);
+        const draft = await draftRoot(core, entry, submission.caller, { id, index });
         drafts.push(draft);
         ids.push(draft.id);
       }
     }
     const { callback_url, callback_secret } = request;
     const fields = { format: FORMAT, jobs: JSON.stringify(ids), callback_url, callback_secret };
-    return { id: newId('batch'), batch: { fields, members: [...new Set(ids)], watched } };
+    return { id, batch: { fields, members: [...new Set(ids)], watched } };
+  });
+}
+
+export function submitRetry(
+  core: Core,
+  id: string,
+  request: RetryRequest,
+  submission: Submission,
+): Promise<string> {
+  return submit(core, { retry_of: id, ...request }, submission, async (drafts) => {
+    const draft = await draftRetry(core, id, request, submission.caller);
+    drafts.push(draft);
+    return { id: draft.id };
   });
 }

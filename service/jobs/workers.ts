@@ -10,6 +10,8 @@ export const workerEntry = z.looseObject({
   queues: z.array(z.enum(QUEUES)),
   active: z.number().describe('Jobs that it is running.'),
   isolation: z.string().nullable().describe('The sandbox level of its Python. Null if it runs none.'),
+  slots: z.partialRecord(z.enum(QUEUES), z.object({ limit: z.number(), busy: z.number() })),
+  sandboxes: z.record(z.string(), z.number()).optional().describe('Its Python sandboxes, counted by state.'),
   version: z.string(),
   started_at: z.number(),
 });

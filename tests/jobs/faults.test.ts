@@ -225,7 +225,8 @@ test('retention removes every trace of a finished batch, and keeps its jobs whil
 
   await api.resume(batch.jobs[1].id, [{ id: 'a', approve: true }]);
   const { redis, key } = api.services;
-  const lasting = /:(format|jobs:sequence|sweep:\w+|workers?(:.*)?|queue:\w+:[a-z-]+)$/;
+  const lasting =
+    /:(format|file-store|jobs:(sequence|active|metrics)|sweep:\w+|workers?(:.*)?|queue:\w+:[a-z-]+)$/;
   await until(async () => (await redis.keys(key('*'))).every((name) => lasting.test(name)));
   expect(readdirSync(join(site.home, 'files', 'jobs'))).toEqual([]);
 });

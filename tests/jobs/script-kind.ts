@@ -34,7 +34,7 @@ async function perform(op: any, key: string, ctx: Context): Promise<unknown> {
   if (op.call) return ctx.call(key, op.call, op.input, op.options);
   if (op.sleep) return ctx.sleep(key, op.sleep);
   if (op.emit) return ctx.emit(op.emit);
-  if (op.bug) throw new TypeError(op.bug);
+
   if (op.ask)
     return ctx.ask(key, [{ id: op.ask, type: 'approval', tool: 'refund', arguments: {}, questions: null }]);
   return ctx.step(
@@ -47,6 +47,7 @@ async function perform(op: any, key: string, ctx: Context): Promise<unknown> {
       const reply =
         op.hit && (await (await fetch(op.hit, { signal: op.deaf ? undefined : ctx.signal })).text());
       if (op.fail) throw new OffstageError(op.fail, 'Failed on purpose.');
+      if (op.failOn && reply === op.failOn) throw new OffstageError('tool_error', 'Failed this time.');
       return op.bytes ? 'x'.repeat(op.bytes) : (op.value ?? reply);
     },
     { repeatable: op.repeatable },

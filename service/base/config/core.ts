@@ -19,6 +19,24 @@ export const coreSettings = {
         .regex(/^rediss?:\/\//, 'must start with redis:// or rediss://')
         .optional()
         .describe('Unset, `serve` starts a private Redis.'),
+      sentinels: z
+        .array(z.string())
+        .default([])
+        .describe("Sentinels as `host:port`. With them, the URL's host is the name of their master."),
+      sentinel_username: z
+        .string()
+        .optional()
+        .describe('The user name for the sentinels, if they ask for one.'),
+      sentinel_password: z
+        .string()
+        .optional()
+        .describe('The password for the sentinels, if they ask for one.'),
+      tls_ca_file: z
+        .string()
+        .optional()
+        .describe("The certificate authority of a rediss:// server, if it is not among the system's."),
+      tls_cert_file: z.string().optional().describe('A client certificate, if the server asks for one.'),
+      tls_key_file: z.string().optional().describe("That certificate's key."),
       prefix: z
         .string()
         .regex(/^[\w-]+$/)
@@ -28,8 +46,27 @@ export const coreSettings = {
     .prefault({}),
   files: z
     .strictObject({
-      url: z.string().optional().describe('The file store. Unset, it is `files` in the home folder.'),
+      url: z
+        .string()
+        .optional()
+        .describe(
+          'The file store: file:///FOLDER or s3://BUCKET/FOLDER. Unset, it is `files` in the home folder.',
+        ),
       max_file_mb: amount.default(512).describe('Largest upload.'),
+      s3: z
+        .strictObject({
+          endpoint: z
+            .url()
+            .optional()
+            .describe('The address of a server other than AWS. Also AWS_ENDPOINT_URL.'),
+          region: z.string().optional().describe('Also AWS_REGION.'),
+          access_key_id: z
+            .string()
+            .optional()
+            .describe("Unset, the AWS SDK's usual sources are used, such as AWS_ACCESS_KEY_ID or a role."),
+          secret_access_key: z.string().optional().describe('Keep it in secrets.toml.'),
+        })
+        .prefault({}),
     })
     .prefault({}),
   jobs: z
@@ -38,6 +75,7 @@ export const coreSettings = {
         .default(600)
         .describe('Running time of a job whose kind has no default of its own.'),
       retention_days: amount.default(7).describe('How long finished jobs and idle sessions are kept.'),
+      max_backlog: count.default(100_000).describe('Most queued jobs. Past it, new ones get 429.'),
       max_batch_size: count.default(10_000).describe('Most jobs in one batch.'),
       inline_kb: count.default(16).describe('Larger inputs, outputs and step results go to the file store.'),
       lock_ms: count.default(5000).describe('How long a silent worker keeps a job.'),
@@ -79,6 +117,13 @@ export const coreSettings = {
     .describe('Named values that jobs and tools may ask for.'),
 };
 
+function list(text: string | undefined): string[] | undefined {
+  return text
+    ?.split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+}
+
 export function coreFromEnvironment(env: NodeJS.ProcessEnv): object {
   return {
     server: {
@@ -86,13 +131,9 @@ export function coreFromEnvironment(env: NodeJS.ProcessEnv): object {
       port: env.OFFSTAGE_PORT && Number(env.OFFSTAGE_PORT),
       api_key: env.OFFSTAGE_API_KEY,
     },
-    redis: { url: env.OFFSTAGE_REDIS_URL },
+    redis: { url: env.OFFSTAGE_REDIS_URL, sentinels: list(env.OFFSTAGE_REDIS_SENTINELS) },
     files: { url: env.OFFSTAGE_FILES_URL },
-    network: {
-      allow_hosts: env.OFFSTAGE_ALLOW_HOSTS?.split(',')
-        .map((host) => host.trim())
-        .filter(Boolean),
-    },
+    network: { allow_hosts: list(env.OFFSTAGE_ALLOW_HOSTS) },
     log: { level: env.OFFSTAGE_LOG_LEVEL },
   };
 }

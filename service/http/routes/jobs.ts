@@ -154,6 +154,19 @@ export function jobRoutes({ jobs, engine, config }: Services): Route[] {
     }),
     route({
       method: 'post',
+      path: '/v1/jobs/:id/retry',
+      tag,
+      summary: 'Submit a new job that goes on from the last finished step of a failed or cancelled one',
+      query: waitQuery,
+      body: jobRequest
+        .pick({ timeout_seconds: true })
+        .extend({ force: z.boolean().optional().describe('Run again a step whose outcome is unknown.') }),
+      response: documentedJob,
+      handle: async ({ params, query, body, caller, signal, req, res }) =>
+        jobReply(await jobs.retry(params.id, body, submission(req, caller)), query.wait, signal, res),
+    }),
+    route({
+      method: 'post',
       path: '/v1/batches',
       tag,
       summary: 'Submit several jobs. All are accepted, or none.',

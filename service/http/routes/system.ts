@@ -4,7 +4,8 @@ import { workerEntry } from '../../jobs/workers.js';
 import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
 
-export function systemRoutes({ engine }: Services): Route[] {
+export function systemRoutes(services: Services): Route[] {
+  const { engine } = services;
   const version = packageVersion();
   return [
     route({
@@ -26,6 +27,16 @@ export function systemRoutes({ engine }: Services): Route[] {
       summary: 'List the workers that are alive',
       response: z.object({ object: z.literal('list'), data: z.array(workerEntry), has_more: z.boolean() }),
       handle: async () => ({ object: 'list', data: await engine.workers(), has_more: false }),
+    }),
+    route({
+      method: 'get',
+      path: '/metrics',
+      tag: 'Service',
+      summary: "The whole fleet's metrics, for Prometheus",
+      async handle({ res }) {
+        const registry = await (await import('../metrics.js')).collectMetrics(services);
+        res.type(registry.contentType).send(await registry.metrics());
+      },
     }),
   ];
 }

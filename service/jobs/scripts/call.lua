@@ -11,6 +11,7 @@ while ancestor do
 end
 
 create_job(args.draft)
+redis.call('HSET', job.key, 'last_step', args.key)
 redis.call('RPUSH', job.key .. ':children', args.draft.id)
 redis.call('HSET', job.key .. ':journal', args.key, args.entry)
 return reply({})

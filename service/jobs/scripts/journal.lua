@@ -10,6 +10,7 @@ if earlier and earlier ~= STARTED then return reply({}) end
 
 apply(args.writes)
 redis.call('HSET', job.key .. ':journal', args.key, args.entry)
+redis.call('HSET', job.key, 'last_step', args.key)
 if args.entry ~= STARTED then redis.call('HDEL', job.key, 'streaming') end
 for _, event in ipairs(args.announcements or {}) do append_event(job.id, event) end
 return reply({})

@@ -1,5 +1,5 @@
 -- Accepts one job, or a batch as a whole.
--- args: id, drafts, batch? {fields, members}, idempotency? {key, fingerprint}, memory_share
+-- args: id, drafts, batch? {fields, members}, idempotency? {key, fingerprint}, memory_share, caller, max_backlog, max_active?
 if args.idempotency then
   local earlier = redis.call('HMGET', args.idempotency.key, 'fingerprint', 'id')
   if earlier[1] == args.idempotency.fingerprint then return reply({ id = earlier[2] }) end
@@ -10,6 +10,23 @@ local memory = redis.call('INFO', 'memory')
 local limit = tonumber(string.match(memory, '\nmaxmemory:(%d+)'))
 local used = tonumber(string.match(memory, '\nused_memory:(%d+)'))
 if limit > 0 and used + #ARGV[1] > limit * args.memory_share then return reply({ refused = 'memory' }) end
+
+local count = #args.drafts
+if count > 0 and redis.call('ZCARD', prefix .. 'jobs:status:queued') + count > args.max_backlog then
+  return reply({ refused = 'backlog' })
+end
+if count > 0 and args.max_active and (redis.call('HGET', prefix .. 'jobs:active', args.caller) or 0) + count > args.max_active then
+  return reply({ refused = 'active' })
+end
+
+-- A retry goes on from what its steps saw, which holds only if nothing has used the thread or session since.
+local first = count == 1 and args.drafts[1].fields
+if first and first.retry_of and first.order_key then
+  local inbox = inbox_key(first)
+  if redis.call('EXISTS', inbox) == 1 or redis.call('GET', inbox .. ':last') ~= first.retry_of then
+    return reply({ refused = 'moved_on' })
+  end
+end
 
 for _, id in ipairs(args.batch and args.batch.watched or {}) do
   if redis.call('EXISTS', job_key(id)) == 0 then return reply({ refused = 'missing', id = id }) end

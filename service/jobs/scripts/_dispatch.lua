@@ -1,0 +1,39 @@
+-- How a job that is ready reaches its queue.
+--
+-- Each batch, and each API key's single jobs, form a lane. A lane has only a few jobs on the queue at a time, and
+-- each one that starts lets the next in. So lanes take turns, and 10,000 jobs in one do not hold up another.
+local LANE_WIDTH = 16
+
+local function lane_key(job, part) return prefix .. 'lane:' .. job.queue .. ':' .. job.rank .. ':' .. job.lane .. ':' .. part end
+
+-- Each dispatch is a new BullMQ job, so a delivery left over from an earlier one cannot claim the record.
+local function dispatch(job)
+  job.generation = redis.call('HINCRBY', job.key, 'generation', 1)
+  redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
+  redis.call('ZADD', prefix .. 'jobs:ready:' .. job.queue, 'NX', now, job.id)
+  post(job.queue, job.rank, job.id .. '-' .. job.generation)
+end
+
+-- A job's first dispatch. Child jobs have no lane, since their root has had its turn.
+local function admit(job)
+  if job.lane then
+    if redis.call('SCARD', lane_key(job, 'out')) >= LANE_WIDTH then
+      redis.call('RPUSH', lane_key(job, 'behind'), job.id)
+      redis.call('ZADD', prefix .. 'jobs:ready:' .. job.queue, now, job.id)
+      return
+    end
+    redis.call('SADD', lane_key(job, 'out'), job.id)
+  end
+  dispatch(job)
+end
+
+-- The job has started, or has ended without starting.
+local function leave_queue(job)
+  redis.call('ZREM', prefix .. 'jobs:ready:' .. job.queue, job.id)
+  if not job.lane or redis.call('SREM', lane_key(job, 'out'), job.id) == 0 then return end
+  repeat
+    local id = redis.call('LPOP', lane_key(job, 'behind'))
+    local following = id and load_job(id)
+    if following and following.status == 'queued' then return admit(following) end
+  until not id
+end

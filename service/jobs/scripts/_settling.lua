@@ -1,0 +1,47 @@
+-- Telling waiters, batches and callbacks that a job has ended, needs action, or is blocked by one that does.
+local function announce_settled(id, key)
+  redis.call('PUBLISH', prefix .. 'settled', id)
+  if redis.call('HEXISTS', key, 'callback_url') == 1 then
+    post('callbacks', 0, id .. '-' .. redis.call('HINCRBY', key, 'callbacks', 1))
+  end
+end
+
+local function append_event(id, event)
+  redis.call('XADD', job_key(id) .. ':events', 'MAXLEN', '~', MAX_EVENTS, '*', 'event', event)
+  redis.call('PUBLISH', prefix .. 'events:' .. id, '')
+end
+
+local function is_settled(job)
+  if job.status == 'queued' and job.order_key then
+    local holder = redis.call('LINDEX', inbox_key(job), 0)
+    return holder and redis.call('HGET', job_key(holder), 'status') == 'requires_action'
+  end
+  return ENDED[job.status] or job.status == 'requires_action'
+end
+
+local function batches_of(job)
+  return string.gmatch(job.batches or '', '%S+')
+end
+
+local function update_batches(job)
+  for id in batches_of(job) do
+    local unsettled = batch_key(id) .. ':unsettled'
+    if not is_settled(job) then
+      redis.call('SADD', unsettled, job.id)
+    elseif redis.call('SREM', unsettled, job.id) == 1 and redis.call('EXISTS', unsettled) == 0 then
+      announce_settled(id, batch_key(id))
+    end
+  end
+end
+
+-- When a key's holder parks or stops being parked, the jobs behind it become blocked or stop being so.
+local function update_followers(job)
+  if not job.order_key then return end
+  for _, id in ipairs(redis.call('LRANGE', inbox_key(job), 0, -1)) do
+    if id ~= job.id then
+      local follower = load_job(id)
+      update_batches(follower)
+      if follower.parent then redis.call('PUBLISH', prefix .. 'settled', id) end
+    end
+  end
+end

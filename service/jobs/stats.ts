@@ -1,0 +1,52 @@
+import type { Core } from './core.js';
+import { QUEUES, type QueueName } from './job.js';
+
+export interface Durations {
+  /** How many jobs took up to 2^index milliseconds, and more than half that. */
+  buckets: (number | undefined)[];
+  sumMs: number;
+}
+
+/** The whole fleet's figures. The scripts keep them in Redis, so any process can report them. */
+export interface Stats {
+  /** `ready` jobs wait for a slot, and for nothing else: more workers would start them. */
+  queues: { queue: QueueName; ready: number; oldestMs: number }[];
+  /** Root jobs that have not ended. */
+  open: { status: string; count: number }[];
+  kinds: Map<string, { ended: Record<string, number>; queued: Durations; run: Durations }>;
+}
+
+export async function readStats({ redis, key }: Core): Promise<Stats> {
+  const queues = QUEUES.map(async (queue) => {
+    const index = key('jobs', 'ready', queue);
+    const [ready, [, since]] = await Promise.all([
+      redis.zcard(index),
+      redis.zrangebyscore(index, '-inf', '+inf', 'WITHSCORES', 'LIMIT', 0, 1),
+    ]);
+    return { queue, ready, oldestMs: since === undefined ? 0 : Math.max(Date.now() - Number(since), 0) };
+  });
+  const open = ['queued', 'in_progress', 'requires_action'].map(async (status) => ({
+    status,
+    count: await redis.zcard(key('jobs', 'status', status)),
+  }));
+
+  const kinds: Stats['kinds'] = new Map();
+  const [counts, ...lists] = await Promise.all([
+    redis.hgetall(key('jobs', 'metrics')),
+    Promise.all(queues),
+    Promise.all(open),
+  ]);
+  for (const [field, count] of Object.entries(counts)) {
+    const [kind, measure, part] = field.split(' ') as [string, 'ended' | 'queued' | 'run', string];
+    const figures = kinds.get(kind) ?? {
+      ended: {},
+      queued: { buckets: [], sumMs: 0 },
+      run: { buckets: [], sumMs: 0 },
+    };
+    kinds.set(kind, figures);
+    if (measure === 'ended') figures.ended[part] = Number(count);
+    else if (part === 'sum') figures[measure].sumMs = Number(count);
+    else figures[measure].buckets[Math.abs(Number(part))] = Number(count);
+  }
+  return { queues: lists[0], open: lists[1], kinds };
+}
