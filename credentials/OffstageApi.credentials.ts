@@ -39,7 +39,7 @@ export class OffstageApi implements ICredentialType {
       name: 'callbackOrigin',
       type: 'string',
       default: '',
-      placeholder: 'http://n8n:5678',
+      placeholder: 'e.g. http://n8n:5678',
       description: "Where Offstage reaches n8n to end a pause. Leave it empty to use n8n's webhook URL.",
     },
   ];

@@ -6,6 +6,7 @@ import {
   type INodeTypeDescription,
 } from 'n8n-workflow';
 import { searchList } from '../shared/pickers';
+import { documentationUrl } from '../shared/properties';
 import { runJobs } from '../shared/run';
 import { connect } from '../shared/transport';
 import { properties } from './properties';
@@ -22,6 +23,7 @@ export class AuiExecute implements INodeType {
       '={{ { newSession: "New Session", execute: "Execute", display: "Display" }[$parameter.operation] }}',
     description: "Press buttons and fill inputs on an app's screen. The reply is the new screen.",
     defaults: { name: 'AUI Execute' },
+    documentationUrl,
     usableAsTool: true,
     inputs: [NodeConnectionTypes.Main],
     outputs: [NodeConnectionTypes.Main],

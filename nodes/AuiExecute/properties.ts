@@ -100,7 +100,7 @@ export const properties: INodeProperties[] = [
     noDataExpression: true,
     required: true,
     default: '',
-    placeholder: 'tally',
+    placeholder: 'e.g. tally',
     description: 'Each run saves the app on the service under this name, in place of any app that has it',
     displayOptions: { show: { source: ['define'] } },
   },

@@ -3,8 +3,8 @@ import { definitionNames, type Definitions } from '../shared/definitions';
 import { badParameter } from '../shared/failure';
 import { itemFor, jobProblem } from '../shared/outcomes';
 import { asJson, asText, readText } from '../shared/parameters';
-import type { Work } from '../shared/run';
 import type { Api } from '../shared/transport';
+import type { Work } from '../shared/work';
 
 const apps: Definitions = { what: 'app', label: 'App', toBody: (python) => ({ python }) };
 

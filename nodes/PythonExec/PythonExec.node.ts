@@ -5,8 +5,10 @@ import {
   type INodeType,
   type INodeTypeDescription,
 } from 'n8n-workflow';
+import { cancelJobs } from '../shared/job-control';
 import { callbackWebhook, wake } from '../shared/pause';
-import { cancelJobs, runJobs } from '../shared/run';
+import { documentationUrl } from '../shared/properties';
+import { runJobs } from '../shared/run';
 import { connect } from '../shared/transport';
 import { properties } from './properties';
 import { getResult, runCode } from './work';
@@ -23,6 +25,7 @@ export class PythonExec implements INodeType {
     description: 'Run Python with pandas, files and charts in a sandbox',
     defaults: { name: 'Python Exec' },
     parameterPane: 'wide',
+    documentationUrl,
     usableAsTool: true,
     inputs: [NodeConnectionTypes.Main],
     outputs: [NodeConnectionTypes.Main],

@@ -86,7 +86,7 @@ const runOptions: INodeProperties[] = [
     type: 'string',
     typeOptions: { rows: 2 },
     default: '',
-    placeholder: 'tabulate, httpx>=0.27',
+    placeholder: 'e.g. tabulate, httpx>=0.27',
     description: 'Packages to install, separated by commas or on lines of their own. Each set is built once.',
   },
   {
@@ -94,7 +94,7 @@ const runOptions: INodeProperties[] = [
     name: 'secrets',
     type: 'string',
     default: '',
-    placeholder: 'CRM_TOKEN',
+    placeholder: 'e.g. CRM_TOKEN',
     description:
       "Entries of the service's [secrets], separated by commas. The code finds them in os.environ.",
   },
@@ -152,7 +152,7 @@ export const properties: INodeProperties[] = [
     typeOptions: { rows: 4 },
     required: true,
     default: '',
-    placeholder: '{{ $json.script }}',
+    placeholder: 'e.g. {{ $json.script }}',
     description: 'The whole program. To hand data to code of your own, use Variables, where text stays text.',
     displayOptions: { show: { operation: ['run'], codeSource: ['expression'] } },
   },

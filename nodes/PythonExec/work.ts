@@ -2,11 +2,12 @@ import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 import type { ErrorBody, Job, OutputFile } from '../shared/contract';
 import { isAgentTool, pairedWith } from '../shared/failure';
 import { attachmentsOf, binariesOf, download, upload, withFiles } from '../shared/files';
+import { readJobId } from '../shared/job-control';
 import { itemFor, itemIndexes, jobProblem, type Outcome } from '../shared/outcomes';
 import { chunks } from '../shared/parallel';
 import { asList, asText, readAssignments, requireText, type Items } from '../shared/parameters';
-import { readJobId, type Work } from '../shared/run';
 import type { Api } from '../shared/transport';
+import type { Work } from '../shared/work';
 import { toItems } from './results';
 
 const KIND = 'python.exec';

@@ -5,9 +5,11 @@ import {
   type INodeType,
   type INodeTypeDescription,
 } from 'n8n-workflow';
+import { cancelJobs } from '../shared/job-control';
 import { callbackWebhook, wake } from '../shared/pause';
 import { searchList } from '../shared/pickers';
-import { cancelJobs, runJobs } from '../shared/run';
+import { documentationUrl } from '../shared/properties';
+import { runJobs } from '../shared/run';
 import { connect } from '../shared/transport';
 import { addDocuments, searchDocuments } from './documents';
 import { getTools, getVectorStores, searchAssistants, searchModels } from './pickers';
@@ -27,6 +29,7 @@ export class RunAssistant implements INodeType {
     subtitle: `={{ ${OPERATIONS}[$parameter.operation] }}`,
     description: 'Ask an assistant that can run code, use tools, read documents and wait for a person',
     defaults: { name: 'Run Assistant' },
+    documentationUrl,
     usableAsTool: true,
     inputs: [NodeConnectionTypes.Main, { type: NodeConnectionTypes.AiTool, displayName: 'Tools' }],
     outputs: [NodeConnectionTypes.Main, NodeConnectionTypes.Main],

@@ -5,8 +5,8 @@ import { attachmentsOf, upload } from '../shared/files';
 import { itemFor, jobProblem } from '../shared/outcomes';
 import { asJson, requireText } from '../shared/parameters';
 import { forOperations, jobOptions, options, picker } from '../shared/properties';
-import type { Work } from '../shared/run';
 import type { Api } from '../shared/transport';
+import type { Work } from '../shared/work';
 
 export const documentProperties: INodeProperties[] = [
   {

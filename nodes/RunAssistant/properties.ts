@@ -65,7 +65,7 @@ const message: INodeProperties[] = [
     type: 'string',
     typeOptions: { rows: 3 },
     default: '',
-    placeholder: '{{ $json.chatInput }}',
+    placeholder: 'e.g. {{ $json.chatInput }}',
     displayOptions: running,
   },
   {
@@ -97,7 +97,7 @@ const message: INodeProperties[] = [
     name: 'thread',
     type: 'string',
     default: '',
-    placeholder: '{{ $json.sessionId }}',
+    placeholder: 'e.g. {{ $json.sessionId }}',
     description: 'Messages with the same key are one conversation. Leave it empty to start a new one.',
     displayOptions: running,
   },

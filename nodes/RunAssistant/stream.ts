@@ -13,7 +13,7 @@ interface ServerEvent {
 }
 
 /** The service ends lines with \n, and sends each event's JSON on one line. */
-async function* eventsOf(body: Body): AsyncGenerator<ServerEvent> {
+export async function* eventsOf(body: Body): AsyncGenerator<ServerEvent> {
   body.setEncoding('utf8');
   let rest = '';
   for await (const piece of body) {

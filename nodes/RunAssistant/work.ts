@@ -2,10 +2,11 @@ import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 import type { Batch, Job, OutputFile } from '../shared/contract';
 import { isAgentTool } from '../shared/failure';
 import { download } from '../shared/files';
+import { readJobId } from '../shared/job-control';
 import { itemFor, jobProblem, type Outcome } from '../shared/outcomes';
 import { mapParallel } from '../shared/parallel';
-import { readJobId, type ItemsByJob, type Work } from '../shared/run';
 import type { Api } from '../shared/transport';
+import type { ItemsByJob, Work } from '../shared/work';
 import { callTool, connectedTools, hasConnectedTools, toolFor } from './connected-tools';
 import { messageInput } from './message';
 import { resume, resumeIdOf, sendResponses } from './resume';
@@ -39,6 +40,7 @@ export function assistantWork(context: IExecuteFunctions, api: Api, operation: s
   return {
     kind: 'assistant.run',
     outputs: 2,
+    canAsk: true,
     onlyWatches: operation === 'getResult',
     async plan([item]) {
       if (operation === 'run') return messageInput(context, api, item);

@@ -6,6 +6,7 @@ import {
   type INodeTypeDescription,
 } from 'n8n-workflow';
 import { searchList } from '../shared/pickers';
+import { documentationUrl } from '../shared/properties';
 import { runJobs } from '../shared/run';
 import { connect } from '../shared/transport';
 import { properties } from './properties';
@@ -25,6 +26,7 @@ export class StatefulToolStep implements INodeType {
     subtitle: '={{ $parameter.operation === "reset" ? "Reset" : $parameter.goto || "Start or Show" }}',
     description: 'Move a multi-stage tool to its next stage. The reply lists the legal next moves.',
     defaults: { name: 'Stateful Tool Step' },
+    documentationUrl,
     usableAsTool: true,
     inputs: [NodeConnectionTypes.Main],
     outputs: [NodeConnectionTypes.Main, NodeConnectionTypes.Main],

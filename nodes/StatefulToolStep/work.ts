@@ -4,8 +4,8 @@ import { definitionNames } from '../shared/definitions';
 import { attachmentsOf, download, upload } from '../shared/files';
 import { itemFor, jobProblem } from '../shared/outcomes';
 import { asJson, readText, requireText } from '../shared/parameters';
-import type { Work } from '../shared/run';
 import type { Api } from '../shared/transport';
+import type { Work } from '../shared/work';
 import { tools } from './stages';
 
 const NEXT = 0;

@@ -1,6 +1,9 @@
 // Parameters that several nodes have. Their names are stored in workflows, so they never change.
 import type { IDisplayOptions, INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
+/** Without it, the editor's Docs link leads to npm, where the pack's name is not ours. */
+export const documentationUrl = 'http://127.0.0.1:8420/docs';
+
 export function forOperations(...operation: string[]): IDisplayOptions {
   return { show: { operation } };
 }
@@ -98,7 +101,7 @@ export function options(entries: INodeProperties[], displayOptions?: IDisplayOpt
 /** A searchable list, filled by the node's `listSearch` method of this name, or a name typed in. */
 export function picker(
   searchListMethod: string,
-  placeholder: string,
+  example: string,
 ): Pick<INodeProperties, 'type' | 'default' | 'modes'> {
   return {
     type: 'resourceLocator',
@@ -110,7 +113,7 @@ export function picker(
         type: 'list',
         typeOptions: { searchListMethod, searchable: true },
       },
-      { displayName: 'ID', name: 'id', type: 'string', placeholder },
+      { displayName: 'ID', name: 'id', type: 'string', placeholder: `e.g. ${example}` },
     ],
   };
 }
@@ -135,7 +138,7 @@ export const sessionKey: INodeProperties = {
   name: 'session',
   type: 'string',
   default: '',
-  placeholder: '{{ $json.session }}',
+  placeholder: 'e.g. {{ $json.session }}',
   description:
     'A key of your own, such as a chat ID, or the session from an earlier output. Empty starts a new one.',
 };

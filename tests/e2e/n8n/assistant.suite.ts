@@ -1,11 +1,21 @@
+import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { until } from '../../support/until.js';
-import { choice, form, splitItems } from './workflow.js';
-import { app, assistant, gate, jobsOf, model, n8n, python } from './world.js';
+import { calculator, choice, form, splitItems } from './workflow.js';
+import { app, assistant, gate, jobsOf, model, n8n, python, runCode } from './world.js';
 
 const messages = (...texts: string[]) => ({ items: texts.map((text) => ({ text })) });
 const perItem = { message: '={{ $json.text }}', tools: [] };
-export const runCode = (code: string) => ({ calls: [{ name: 'code_interpreter', arguments: { code } }] });
+
+/** A streamed reply, with each of its messages in angle brackets. */
+async function streamed(reply: Response): Promise<string> {
+  const marks: Record<string, string> = { begin: '<', end: '>' };
+  const chunks = (await reply.text())
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  return chunks.map(({ type, content }) => marks[type] ?? content).join('');
+}
 
 export function assistantSuite() {
   test('items run at the same time and come back in order', async () => {
@@ -113,11 +123,35 @@ export function assistantSuite() {
       responseMode: 'streaming',
       options: {},
     });
-    const lines = (await (await workflow.call(messages('a', 'b'))).text()).trim().split('\n');
-    const chunks = lines.map((line) => JSON.parse(line));
-    expect(
-      chunks.map(({ type, content }) => ({ begin: '<', end: '>' })[type as string] ?? content).join(''),
-    ).toBe('<a12><b12>');
+    expect(await streamed(await workflow.call(messages('a', 'b')))).toBe('<a12><b12>');
+  });
+
+  test("n8n's chat gets the text before and after a sub-node's call, each piece once", async () => {
+    const calls = [{ name: 'Calculator', arguments: { input: '6 * 7' } }];
+    model.reply({ text: 'One moment.', calls }, ({ last }) => ({ text: ['It is ', last.content] }));
+    const webhookId = randomUUID();
+    const parameters = { public: true, mode: 'webhook', options: { responseMode: 'streaming' } };
+    await n8n.publish([
+      {
+        name: 'Chat',
+        type: '@n8n/n8n-nodes-langchain.chatTrigger',
+        typeVersion: 1.3,
+        webhookId,
+        parameters,
+        after: [],
+      },
+      assistant({ message: '={{ $json.chatInput }}', thread: '={{ $json.sessionId }}', tools: [] }),
+      calculator('Assistant'),
+    ]);
+    const reply = await until(async () => {
+      const response = await fetch(`${n8n.url}/webhook/${webhookId}/chat`, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: JSON.stringify({ action: 'sendMessage', sessionId: 'chat-1', chatInput: 'Six sevens?' }),
+      });
+      return response.status === 404 ? undefined : response;
+    });
+    expect(await streamed(reply)).toBe('<One moment.><It is 42>');
   });
 
   test('the pickers list models, assistants and tools, and can be searched', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { choice } from './workflow.js';
-import { asAgentTool, aui, model, n8n, stockAgent } from './world.js';
+import { app, asAgentTool, aui, model, n8n, stockAgent } from './world.js';
 
 const restaurant = { app: choice('restaurant'), session: '={{ $json.session }}' };
 const actions = (...action: object[]) => ({ actions: { action } });
@@ -36,6 +36,18 @@ export function auiSuite() {
         },
       },
     ]);
+  });
+
+  test('a session that waits for a person is reported, and the press does not happen later', async () => {
+    const press = { target_label: 'add', action_type: 'press' };
+    const held = { app: 'counter', session: 'held' };
+    const parked = await app.run('aui.execute', { ...held, actions: [press], approval_buttons: ['add'] });
+    const { error } = await n8n.run([
+      aui({ ...held, app: choice('counter'), actionsAs: 'json', json: JSON.stringify(press) }),
+    ]);
+    expect(error.message).toContain(`held by job ${parked.id}`);
+    await app.resume(parked.id, [{ id: parked.required_action.requests[0].id, approve: true }]);
+    expect((await app.run('aui.execute', held)).output.screen).toContain('Current Value: 1');
   });
 
   test('the example app in the node runs, and New Session starts its key again', async () => {

@@ -1,14 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { runCode } from './assistant.suite.js';
-import type { TestNode } from './workflow.js';
-import { app, asAgentTool, assistant, model, n8n, python, stockAgent } from './world.js';
+import { calculator } from './workflow.js';
+import { app, asAgentTool, assistant, model, n8n, python, runCode, stockAgent } from './world.js';
 
-const calculator = (...parents: string[]): TestNode => ({
-  name: 'Calculator',
-  type: '@n8n/n8n-nodes-langchain.toolCalculator',
-  parameters: {},
-  serves: parents.map((parent) => [parent, 'ai_tool']),
-});
 const calculate = (input: string) => ({ name: 'Calculator', arguments: { input } });
 const toolResults = ({ body }: any): string[] =>
   body.messages.filter(({ role }: any) => role === 'tool').map(({ content }: any) => content);

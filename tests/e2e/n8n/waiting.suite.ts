@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
+import { parse } from 'flatted';
 import { until } from '../../support/until.js';
-import { runCode } from './assistant.suite.js';
 import { freePort } from './server.js';
-import { form, splitItems, type TestNode } from './workflow.js';
-import { app, assistant, gate, jobsOf, model, n8n, python, site } from './world.js';
+import { choice, form, splitItems, type TestNode } from './workflow.js';
+import { app, assistant, gate, jobsOf, model, n8n, python, runCode, site } from './world.js';
 
 const afterwards: TestNode = { name: 'Afterwards', type: 'n8n-nodes-base.noOp', parameters: {} };
 const needsApproval = { message: 'Work it out.', options: { approvalTools: ['code_interpreter'] } };
@@ -23,7 +23,7 @@ export function waitingSuite() {
 
     const { data, workflowData } = await n8n.rest('GET', `executions/${id}`);
     const node = workflowData.nodes.find(({ name }: any) => name === 'Assistant');
-    const signature = (await import('flatted')).parse(data).resumeToken;
+    const signature = parse(data).resumeToken;
     const stale = await fetch(`${n8n.url}/webhook-waiting/${id}/${node.id}?signature=${signature}`, {
       method: 'POST',
       headers: { 'content-type': 'application/json' },
@@ -179,7 +179,7 @@ export function waitingSuite() {
     model.reply({ calls: [{ name: 'ask_warehouse' }] }, ({ last }) => `They say: ${last.content}`);
     const after: [string, number][] = [['Assistant', 1]];
     const run = await n8n.run([
-      assistant({ source: 'stored', assistant: { __rl: true, mode: 'id', value: id }, message: 'Stock?' }),
+      assistant({ source: 'stored', assistant: choice(id), message: 'Stock?' }),
       assistant(
         { operation: 'resume', approve: true },
         { name: 'Wrong', after, onError: 'continueRegularOutput' },

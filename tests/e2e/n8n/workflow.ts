@@ -7,6 +7,7 @@ export interface TestNode {
   parameters: object;
   credentials?: object;
   onError?: string;
+  webhookId?: string;
   /** The nodes and outputs that feed it. By default, the first output of the node before it. */
   after?: [name: string, output: number][];
   /** Makes it a sub-node: the node that it serves, and as what. */
@@ -63,3 +64,10 @@ export function form(files: Record<string, [name: string, content: string | Buff
   for (const [field, [name, content]] of Object.entries(files)) body.set(field, new Blob([content]), name);
   return body;
 }
+
+export const calculator = (...parents: string[]): TestNode => ({
+  name: 'Calculator',
+  type: '@n8n/n8n-nodes-langchain.toolCalculator',
+  parameters: {},
+  serves: parents.map((parent) => [parent, 'ai_tool']),
+});

@@ -84,3 +84,6 @@ export function gate() {
   const opened = new Promise<void>((resolve) => (open = resolve));
   return { open, opened };
 }
+
+/** A reply of the scripted model. */
+export const runCode = (code: string) => ({ calls: [{ name: 'code_interpreter', arguments: { code } }] });

@@ -1,0 +1,59 @@
+import type { IExecuteFunctions } from 'n8n-workflow';
+import type { BatchEntry } from './contract';
+import { guarded, itemIndexes } from './outcomes';
+import { mapParallel } from './parallel';
+import type { Items } from './parameters';
+import type { Planned, Slot, Submission } from './submit';
+import type { WaitMode, Work } from './work';
+
+/** Nothing else would end a pause whose job no worker takes. */
+const PAUSED_EXPIRY_MINUTES = 7 * 24 * 60;
+/** A workflow is waiting, so its jobs rank as single jobs do, ahead of bulk batches. */
+const PRIORITY = 5;
+
+/** Gives the entries to submit, and notes a slot for each, and for each item that failed already. */
+export async function plan<Output>(
+  context: IExecuteFunctions,
+  work: Work<Output>,
+  mode: WaitMode,
+  submission: Submission,
+): Promise<Planned[]> {
+  const metadata = {
+    n8n: {
+      workflow_id: context.getWorkflow().id,
+      execution_id: context.getExecutionId(),
+      node: context.getNode().name,
+      ...work.metadata,
+    },
+  };
+
+  async function entriesFor(items: Items): Promise<BatchEntry[]> {
+    const planned = await work.plan(items);
+    if (typeof planned === 'string') return [{ id: planned }];
+    const options = context.getNodeParameter('options', items[0], {}) as JobOptions;
+    const minutes = options.expiresAfterMinutes || (mode === 'pause' ? PAUSED_EXPIRY_MINUTES : undefined);
+    return [planned].flat().map((input) => ({
+      kind: work.kind,
+      input,
+      timeout_seconds: options.timeoutSeconds || undefined,
+      expires_at: minutes && Math.ceil(Date.now() / 1000 + minutes * 60),
+      priority: options.priority ?? PRIORITY,
+      metadata,
+    }));
+  }
+
+  const groups = (work.groups ?? itemIndexes(context).map((item) => [item])) as Items[];
+  const results = await mapParallel(groups, async (items): Promise<{ slot: Slot; entry?: BatchEntry }[]> => {
+    const entries = await guarded(context, items, () => entriesFor(items));
+    if ('problem' in entries) return [{ slot: { items, problem: entries.problem } }];
+    return entries.map((entry) => ({ slot: { items }, entry }));
+  });
+  submission.slots = results.flat().map(({ slot }) => slot);
+  return results.flat().filter((one): one is Planned => one.entry !== undefined);
+}
+
+interface JobOptions {
+  timeoutSeconds?: number;
+  expiresAfterMinutes?: number;
+  priority?: number;
+}

@@ -1,0 +1,124 @@
+// The pack's pure parts. The nodes themselves are tested in real n8n, in tests/e2e.
+import { PassThrough } from 'node:stream';
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { z } from 'zod/v3';
+import { toItems } from '../../nodes/PythonExec/results.js';
+import { eventsOf } from '../../nodes/RunAssistant/stream.js';
+import { toJsonSchema } from '../../nodes/RunAssistant/zod-schema.js';
+import { binariesOf } from '../../nodes/shared/files.js';
+
+const seeded = { seed: 1, numRuns: 100 };
+const noFiles = () => undefined;
+const range = (length: number) => [...Array(length).keys()];
+
+describe('results of Python', () => {
+  test('each record becomes one item, paired only with items that the code was given', () => {
+    const records = fc.array(
+      fc.dictionary(fc.constantFrom('a', 'b', 'binary', 'pairedItem'), fc.jsonValue()),
+    );
+    fc.assert(
+      fc.property(records, fc.uniqueArray(fc.nat(50), { minLength: 1 }), (rows, inputs) => {
+        const items = toItems(rows, '', inputs, noFiles);
+        expect(items.map(({ json }) => json)).toEqual(rows);
+        for (const { item } of items.flatMap(({ pairedItem }): any => pairedItem))
+          expect(inputs).toContain(item);
+      }),
+      seeded,
+    );
+  });
+
+  test('a column called json is data, not an item', () => {
+    const row = { json: { a: 1 }, id: 7 };
+    expect(toItems([row], '', [0], noFiles)[0].json).toEqual(row);
+  });
+
+  test('pairing does not grow as inputs times outputs', () => {
+    const items = toItems(
+      range(2000).map((n) => ({ n })),
+      '',
+      range(3000),
+      noFiles,
+    );
+    expect(items.flatMap(({ pairedItem }) => pairedItem ?? [])).toEqual([]);
+  });
+
+  test('naming a file that was not written is an error', () => {
+    expect(() => toItems({ json: {}, binary: { chart: 'a.png' } }, '', [0], noFiles)).toThrow('"a.png"');
+  });
+});
+
+test('any file names become distinct names without a folder', () => {
+  const name = fc.constantFrom(
+    'a.csv',
+    'a-2.csv',
+    'a',
+    '',
+    ' ',
+    'x/a.csv',
+    'C:\\x\\a.csv',
+    '$&.a$1',
+    undefined,
+  );
+  fc.assert(
+    fc.property(fc.array(name), (names) => {
+      const context: any = {
+        getInputData: () => names.map((fileName) => ({ binary: { data: { fileName } } })),
+      };
+      const given = binariesOf(context, range(names.length)).map((file) => file.name);
+      expect(new Set(given).size).toBe(names.length);
+      for (const one of given) expect(one).toMatch(/^[^\\/]+$/);
+    }),
+    seeded,
+  );
+});
+
+test('streamed text is the same wherever the bytes are cut', async () => {
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.string({ unit: 'binary' })),
+      fc.integer({ min: 1, max: 9 }),
+      async (texts, size) => {
+        const bytes = Buffer.from(
+          texts.map((text, id) => `event:text\nid:${id}\ndata:${JSON.stringify({ text })}\n\n`).join(''),
+        );
+        const body = new PassThrough();
+        void (async () => {
+          for (let at = 0; at < bytes.length; at += size)
+            await new Promise((sent) => body.write(bytes.subarray(at, at + size), sent));
+          body.end();
+        })();
+        const read = [];
+        for await (const { data } of eventsOf(body)) read.push(JSON.parse(data!).text);
+        expect(read).toEqual(texts);
+      },
+    ),
+    { ...seeded, numRuns: 30 },
+  );
+});
+
+test("a tool's zod schema becomes JSON Schema", () => {
+  const schema = z
+    .object({
+      city: z.string().describe('Where'),
+      days: z.number().int().optional(),
+      unit: z.enum(['c', 'f']).default('c'),
+      stops: z.array(z.object({ at: z.boolean().nullable() })),
+    })
+    .transform(({ city }) => city);
+  const stop = {
+    type: 'object',
+    properties: { at: { anyOf: [{ type: 'boolean' }, { type: 'null' }] } },
+    required: ['at'],
+  };
+  expect(toJsonSchema(schema)).toEqual({
+    type: 'object',
+    properties: {
+      city: { type: 'string', description: 'Where' },
+      days: { type: 'integer' },
+      unit: { type: 'string', enum: ['c', 'f'] },
+      stops: { type: 'array', items: stop },
+    },
+    required: ['city', 'stops'],
+  });
+});
