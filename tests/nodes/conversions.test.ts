@@ -1,12 +1,16 @@
 // The pack's pure parts. The nodes themselves are tested in real n8n, in tests/e2e.
+import { createRequire } from 'node:module';
 import { PassThrough } from 'node:stream';
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
 import { z } from 'zod/v3';
-import { toItems } from '../../nodes/PythonExec/results.js';
-import { eventsOf } from '../../nodes/RunAssistant/stream.js';
-import { toJsonSchema } from '../../nodes/RunAssistant/zod-schema.js';
-import { binariesOf } from '../../nodes/shared/files.js';
+
+// The pack is CommonJS, and n8n-workflow's ES build loads only in a bundler.
+jest.unstable_mockModule('n8n-workflow', () => createRequire(import.meta.url)('n8n-workflow'));
+const { toItems } = await import('../../nodes/PythonExec/results.js');
+const { eventsOf } = await import('../../nodes/RunAssistant/stream.js');
+const { toJsonSchema } = await import('../../nodes/RunAssistant/zod-schema.js');
+const { binariesOf } = await import('../../nodes/shared/files.js');
 
 const seeded = { seed: 1, numRuns: 100 };
 const noFiles = () => undefined;
