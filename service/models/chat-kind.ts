@@ -72,7 +72,9 @@ function toMessage(message: z.infer<typeof chatMessage>): Message {
 
 function conversation({ prompt = '', messages, system, files = [] }: Input): Message[] {
   const all: Message[] = messages?.map(toMessage) ?? [{ role: 'user', content: prompt }];
-  if (system) all.unshift({ role: 'system', content: system });
+  // Many chat templates take one system message only.
+  if (system && all[0]?.role === 'system') all[0].content = `${system}\n\n${all[0].content}`;
+  else if (system) all.unshift({ role: 'system', content: system });
   if (files.length === 0) return all;
   const images = files.map(({ file_id }): ContentPart => ({ type: 'image', file_id }));
   const last = all.findLast((message) => message.role === 'user');

@@ -1,5 +1,11 @@
-/** A part of a request that we chose, and can do without for a server that refuses it. */
-export type Quirk = 'stream_options' | 'max_tokens' | 'response_format' | 'encrypted_reasoning';
+/** A part of a request that we chose, and can change for a server that refuses it. */
+export type Quirk =
+  | 'stream_options'
+  | 'max_tokens'
+  | 'response_format'
+  | 'encrypted_reasoning'
+  | 'reasoning_content'
+  | 'thought_signature';
 
 interface FailureDetails {
   /** `passing` may go away by itself, `lasting` will not, and `overflow` needs a shorter prompt. */
@@ -24,7 +30,7 @@ const OVERFLOW = new RegExp(
   [
     'context_length_exceeded|exceed_context_size',
     'maximum (context|prompt|model) length',
-    '(exceeds?|exceeded|greater than|longer than|larger than|overflows?) .{0,40}context',
+    '(exceeds?|exceeded|greater than|longer than|larger than|overflows?) .{0,40}context (length|size|window|limit)',
     'context (length|size|window) .{0,20}exceeded',
     '(prompt|input) (is )?too long',
     'input token count.{0,40}exceeds',
@@ -48,13 +54,18 @@ function fieldsOf(body: unknown): Record<string, unknown> {
 function quirkIn(text: string): Quirk | undefined {
   if (/stream_options/.test(text)) return 'stream_options';
   if (/max_tokens.*use .?max_completion_tokens/i.test(text)) return 'max_tokens';
+  if (/reasoning_content.*(passed back|missing)|missing.*reasoning_content/i.test(text))
+    return 'reasoning_content';
+  if (/missing.*thought_signature/i.test(text)) return 'thought_signature';
   if (!UNSUPPORTED.test(text) || /invalid schema/i.test(text)) return undefined;
   if (/encrypted content/i.test(text)) return 'encrypted_reasoning';
   return /response_format/.test(text) ? 'response_format' : undefined;
 }
 
-function retryAfterMs(headers: Record<string, unknown>): number | undefined {
-  const [exact, value] = [Number(headers['retry-after-ms']), String(headers['retry-after'])];
+function retryAfterMs(headers: Record<string, unknown>, text: string): number | undefined {
+  // Gemini gives the wait in its message only.
+  const inWords = /(?:retry|try again) in ([\d.]+)s\b/i.exec(text)?.[1];
+  const [exact, value] = [Number(headers['retry-after-ms']), String(headers['retry-after'] ?? inWords)];
   const ms = exact >= 0 ? exact : Number(value) >= 0 ? Number(value) * 1000 : Date.parse(value) - Date.now();
   return Number.isNaN(ms) ? undefined : Math.max(0, ms);
 }
@@ -85,7 +96,7 @@ export function serverFailure(
   if (status === undefined || status >= 500 || PASSING_STATUSES.has(status))
     return new Failure(message, {
       kind: 'passing',
-      retryAfterMs: retryAfterMs(headers),
+      retryAfterMs: retryAfterMs(headers, text),
       hint:
         status === 429
           ? 'Set requests_per_minute, tokens_per_minute or max_concurrency for the provider.'

@@ -2,7 +2,7 @@ import type { Dispatcher } from 'undici';
 import type { Config } from '../base/config/schema.js';
 import { messageOf } from '../base/errors.js';
 import type { Provider } from './catalog.js';
-import { Failure, serverFailure } from './failure.js';
+import { Failure, serverFailure, unfinishedStream } from './failure.js';
 
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
@@ -52,6 +52,13 @@ function connectionFailure(provider: Provider, error: unknown): Failure {
   return new Failure(`could not be reached at ${new URL(provider.base_url).origin}: ${reason}`, {
     kind: 'passing',
     hint: 'Check that the server runs, and its address. In a container, localhost is the container itself.',
+  });
+}
+
+function unreadable(reason: string): Failure {
+  return new Failure(`sent a reply that could not be read: ${reason}`, {
+    kind: 'passing',
+    hint: "Check the provider's type and base URL. Most OpenAI-compatible addresses end in /v1.",
   });
 }
 
@@ -111,8 +118,11 @@ export function createTransport({ models: limits }: Config): Transport {
           throw fail(connectionFailure(provider, error));
         });
       if (statusCode >= 300)
-        throw fail(serverFailure((await errorBody(body)) || (headers.location ?? ''), statusCode, headers));
-      return new Response(watched(body), { headers: { 'content-type': String(headers['content-type']) } });
+        throw fail(serverFailure(headers.location ?? (await errorBody(body)), statusCode, headers));
+      const type = String(headers['content-type']);
+      if (type.startsWith('text/html')) throw fail(unreadable('it is a web page.'));
+      body.on('error', () => settled || fail(unfinishedStream()));
+      return new Response(watched(body), { headers: { 'content-type': type } });
     };
 
     signal.addEventListener('abort', onAbort);
@@ -122,14 +132,7 @@ export function createTransport({ models: limits }: Config): Transport {
       setTimeout(() => controller.abort(null), LINGER_MS).unref();
       return result;
     } catch (error) {
-      throw fail(
-        error instanceof Failure
-          ? error
-          : new Failure(`sent a reply that could not be read: ${messageOf(error)}`, {
-              kind: 'passing',
-              hint: "Check the provider's type and base URL. Most OpenAI-compatible addresses end in /v1.",
-            }),
-      );
+      throw fail(error instanceof Failure ? error : unreadable(messageOf(error)));
     } finally {
       settled = true;
       clearTimeout(total);

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, expect, test } from '@jest/globals';
+import undiciTimers from 'undici/lib/util/timers.js';
 import { newInstallation } from '../support/installation.js';
 import { chunk, type Reply } from '../support/model-server.js';
 import { until } from '../support/until.js';
@@ -57,6 +58,7 @@ describe('a failed attempt', () => {
     [{ text: '' }, 3, 'empty answer'],
     [refusal(429, 'You exceeded your quota', { code: 'insufficient_quota' }), 1, 'quota'],
     [{ ...refusal(429, 'Come back tomorrow'), headers: { 'retry-after': '86400' } }, 1, 'tomorrow'],
+    [{ body: '<html>', headers: { 'content-type': 'text/html' } }, 3, 'web page'],
     [refusal(404, 'No such model'), 1, 'No such model'],
     [{ text: 'x'.repeat(50_000), hang: 'endless' as const }, 1, 'more than 0.1 MB'],
   ])('%#: ends the job after a bounded number of requests', async (reply, requests, words) => {
@@ -104,6 +106,28 @@ describe('a failed attempt', () => {
     ]);
   });
 
+  test("a server that demands reasoning with another provider's turn gets a stand-in", async () => {
+    const tool_calls = [{ id: 'call_1', name: 'weather', arguments: {} }];
+    const messages = [
+      { role: 'assistant', content: '', tool_calls },
+      { role: 'tool', tool_call_id: 'call_1', content: 'Sun' },
+    ];
+    at.model.respond(
+      ({
+        body: {
+          messages: [turn],
+        },
+      }) => {
+        if (!('reasoning_content' in turn))
+          return refusal(400, 'The `reasoning_content` must be passed back to the API.');
+        return turn.tool_calls[0].extra_content
+          ? 'Done'
+          : refusal(400, 'Function call is missing a thought_signature');
+      },
+    );
+    expect((await at.app.run('round', { model: 'thinker', messages })).status).toBe('completed');
+  });
+
   test('Retry-After is waited out without holding the only slot', async () => {
     const arrivals: number[] = [];
     at.model.respond(({ last }) => {
@@ -143,6 +167,16 @@ describe('fallbacks', () => {
 });
 
 describe('time', () => {
+  test("310 s of silence do not trip the HTTP library's own limit", async () => {
+    const held = heldReply();
+    at.model.reply(held.responder);
+    const { id } = await at.app.submit('llm.chat', { prompt: 'Think' });
+    await until(() => at.model.requests[0]);
+    for (let seconds = 0; seconds < 310; seconds += 10) undiciTimers.tick(10_000);
+    held.release('At last');
+    expect((await at.app.wait(id)).output?.text).toBe('At last');
+  });
+
   test('cancelling an endless stream closes the socket, and the call is recorded', async () => {
     at.model.reply({ text: 'la ', hang: 'endless', gapMs: 200 });
     const { id } = await at.app.submit('llm.chat', { prompt: 'Sing' });

@@ -121,6 +121,12 @@ describe("a server's error", () => {
     );
   });
 
+  test("Go's time-out is no overflow, and a wait in words is read", () => {
+    const timeout = 'context deadline exceeded (Client.Timeout or context cancellation while reading body)';
+    expect(serverFailure(timeout, 500).details.kind).toBe('passing');
+    expect(serverFailure('Quota exceeded. Please retry in 34.5s.', 429).details.retryAfterMs).toBe(34_500);
+  });
+
   test('is readable whatever its shape', () => {
     const property = fc.property(fc.jsonValue(), (body) =>
       serverFailure(body, 400).message.startsWith('answered 400'),

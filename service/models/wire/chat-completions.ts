@@ -40,7 +40,10 @@ function toPart(part: ContentPart): object {
   return { type: 'image_url', image_url: { url: part.url, detail: part.detail } };
 }
 
-function toMessage(message: Message): object {
+/** For a turn that another provider wrote, as after a fallback. Google names this value for calls that it did not sign. */
+const UNSIGNED = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
+
+function toMessage(message: Message, quirks: WireCall['quirks']): object {
   if (message.role === 'tool')
     return { role: 'tool', tool_call_id: message.tool_call_id, content: message.content };
   if (message.role !== 'assistant') {
@@ -52,10 +55,11 @@ function toMessage(message: Message): object {
     id: call.id,
     type: 'function',
     function: { name: call.name, arguments: JSON.stringify(call.arguments) },
-    ...provider_data?.calls?.[call.id],
+    ...(provider_data?.calls ? provider_data.calls[call.id] : quirks.has('thought_signature') && UNSIGNED),
   }));
   const said = calls.length > 0 ? { content: content || null, tool_calls: calls } : { content };
-  return { role: 'assistant', ...said, ...provider_data?.message };
+  const reasoning_content = quirks.has('reasoning_content') ? '' : undefined;
+  return { role: 'assistant', ...said, reasoning_content, ...provider_data?.message };
 }
 
 function toBody({ target, request, quirks }: WireCall): object {
@@ -63,7 +67,7 @@ function toBody({ target, request, quirks }: WireCall): object {
   const format = request.response_format;
   return {
     model: target.model,
-    messages: request.messages.map(toMessage),
+    messages: request.messages.map((message) => toMessage(message, quirks)),
     tools: tools?.map((tool) => ({ type: 'function', function: tool })),
     tool_choice: typeof tool_choice === 'object' ? { type: 'function', function: tool_choice } : tool_choice,
     ...{ parallel_tool_calls, temperature, top_p, seed, reasoning_effort },
