@@ -5,7 +5,7 @@ import { checkResponseFormat } from '../models/index.js';
 import { changeSettings, DEFAULT_SETTINGS } from './assistant.js';
 import { imageIds, textBlocks, type Block, type NewMessage, type ThreadMessage } from './message.js';
 import { prepareMessage } from './prepare-message.js';
-import { checkCodeFiles, codeFileIds } from './resources.js';
+import { codeFileIds } from './resources.js';
 import { roleAllows } from './role.js';
 import { runOptions, type RunInput, type RunPlan } from './run-schema.js';
 import type { Dependencies } from './stores.js';
@@ -30,7 +30,7 @@ async function threadOf({ threads }: Dependencies, { thread, parent_thread }: Ru
 }
 
 async function settingsOf(
-  { store, roles, parts, platform }: Dependencies,
+  { store, roles, parts, resources }: Dependencies,
   input: RunInput,
   assistantId: string | null,
 ): Promise<RunPlan['settings']> {
@@ -38,7 +38,7 @@ async function settingsOf(
   const settings = changeSettings(base, input, base);
   const role = settings.role === null ? null : roles.resolve(settings.role);
   if (settings.response_format !== 'auto') checkResponseFormat(settings.response_format, 'response_format');
-  await checkCodeFiles(platform.files, input.tool_resources);
+  await resources.check(input.tool_resources);
 
   const seen = new Set<string>();
   for (const [at, given] of settings.tools.entries()) {

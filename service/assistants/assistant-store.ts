@@ -14,12 +14,12 @@ import {
   type NewAssistant,
 } from './assistant.js';
 import { readBuiltins } from './builtins.js';
-import { checkCodeFiles, codeFileIds } from './resources.js';
+import { codeFileIds, type Resources } from './resources.js';
 import type { Roles } from './role.js';
 import { fromStored, listScore, toStored } from './stored.js';
 
 export interface AssistantStore {
-  create(fields: NewAssistant): Promise<Assistant>;
+  create(fields: NewAssistant, caller: string): Promise<Assistant>;
   /** Finds built-in assistants too. Throws a 404 that names `param`. */
   get(id: string, param?: string): Promise<Assistant>;
   find(id: string): Promise<Assistant | undefined>;
@@ -30,7 +30,7 @@ export interface AssistantStore {
   builtins(): Promise<Assistant[]>;
 }
 
-export function createAssistantStore({ redis, key, files }: Platform, roles: Roles): AssistantStore {
+export function createAssistantStore({ redis, key, files }: Platform, roles: Roles, resources: Resources): AssistantStore {
   const index = key('assistants');
   const keyOf = (id: string): string => key('assistant', sha256(id));
   let loading: Promise<Map<string, Assistant>> | undefined;
@@ -64,7 +64,6 @@ export function createAssistantStore({ redis, key, files }: Platform, roles: Rol
     if (changes.response_format !== 'auto')
       checkResponseFormat(changes.response_format ?? undefined, 'response_format');
     if (changes.role) roles.resolve(changes.role);
-    await checkCodeFiles(files, changes.tool_resources);
     const saved = changeAssistant(base, changes);
     await applyWrites(redis, [
       ['SET', keyOf(saved.id), toStored(saved)],
@@ -75,18 +74,20 @@ export function createAssistantStore({ redis, key, files }: Platform, roles: Rol
   }
 
   return {
-    async create({ id = newId('asst'), created_at, copy_of, ...changes }) {
+    async create({ id = newId('asst'), created_at, copy_of, ...changes }, caller) {
       const replaced = await find(id);
       refuseBuiltin(replaced);
       const blank = blankAssistant(id, created_at ?? replaced?.created_at ?? unixSeconds());
       const base = copy_of === undefined ? blank : changeAssistant(blank, await get(copy_of, 'copy_of'));
-      return save(base, changes, listScore(created_at));
+      const tool_resources = await resources.adopt(changes.tool_resources, caller);
+      return save(base, { ...changes, tool_resources }, listScore(created_at));
     },
     get,
     find,
     async update(id, changes) {
       const found = await get(id);
       refuseBuiltin(found);
+      await resources.check(changes.tool_resources);
       return save(found, changes);
     },
     async remove(id) {

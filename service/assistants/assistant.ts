@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { chunkingStrategy, storeFields } from '../knowledge/objects.js';
 import { responseFormat } from '../models/index.js';
 import { role } from './role.js';
 import { toolEntry } from './toolsets/registry.js';
 
 const MAX_TOOLS = 128;
+const MAX_RESOURCES = 100;
 
 export const metadata = z.record(z.string(), z.unknown());
 
@@ -12,13 +14,28 @@ export const givenId = z
   .string()
   .regex(/^\w[\w.-]{0,127}$/, 'takes up to 128 letters, digits, "_", "." and "-"');
 
+const resourceIds = z.array(z.string()).max(MAX_RESOURCES).optional();
+const fileSearch = z.strictObject({ vector_store_ids: resourceIds });
+
 export const toolResources = z
   .strictObject({
-    code_interpreter: z.strictObject({ file_ids: z.array(z.string()).optional() }).nullish(),
-    file_search: z.strictObject({ vector_store_ids: z.array(z.string()).optional() }).nullish(),
+    code_interpreter: z.strictObject({ file_ids: resourceIds }).nullish(),
+    file_search: fileSearch.nullish(),
   })
   .meta({ id: 'ToolResources' });
 export type ToolResources = z.infer<typeof toolResources>;
+
+const inlineStore = z.strictObject({
+  file_ids: z.array(z.string()).optional(),
+  chunking_strategy: chunkingStrategy.optional(),
+  metadata: storeFields.shape.metadata,
+});
+
+/** A new assistant or thread may describe vector stores to be made for it. */
+export const newToolResources = toolResources.extend({
+  file_search: fileSearch.extend({ vector_stores: z.array(inlineStore).max(MAX_RESOURCES).optional() }).nullish(),
+});
+export type NewToolResources = z.infer<typeof newToolResources>;
 
 /** What decides how an assistant behaves. A run may override each field as a whole. */
 export const settings = z.object({
@@ -106,6 +123,7 @@ export type AssistantChanges = z.output<typeof assistantChanges>;
 export const newAssistant = assistantChanges.extend({
   id: givenId.optional().describe('Replaces the assistant with this id, if there is one.'),
   created_at: z.number().int().min(0).optional(),
+  tool_resources: newToolResources.nullish(),
   copy_of: z.string().optional().describe('An assistant to take the other fields from.'),
   // So that an assistant which was read can be posted as it is.
   object: z.literal('assistant').optional(),

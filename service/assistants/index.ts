@@ -5,6 +5,7 @@ import { createAssistantStore } from './assistant-store.js';
 import { runAssistant } from './loop.js';
 import { createMessageStore } from './message-store.js';
 import type { AssistantParts } from './parts.js';
+import { createResources } from './resources.js';
 import { createRoles } from './role.js';
 import { runInput, runOutput } from './run-schema.js';
 import { createRunStore } from './run-store.js';
@@ -16,14 +17,17 @@ export interface Assistants extends Capability, Stores {}
 export function createAssistants(platform: Platform, parts: AssistantParts): Assistants {
   const roles = createRoles(platform.config);
   const messages = createMessageStore(platform);
+  const resources = createResources(platform.files, parts.knowledge);
   const stores: Stores = {
     roles,
     messages,
-    store: createAssistantStore(platform, roles),
-    threads: createThreadStore(platform, messages, () => Promise.resolve()),
+    store: createAssistantStore(platform, roles, resources),
+    threads: createThreadStore(platform, messages, resources, async ({ id }) => {
+ await parts.knowledge.threadStores.remove(id);
+}),
     runs: createRunStore(platform),
   };
-  const dependencies = { platform, parts, ...stores };
+  const dependencies = { platform, parts, resources, ...stores };
   const run = defineKind({
     name: 'assistant.run',
     description: 'Answers a message on a thread, calling tools as the model asks.',

@@ -22,21 +22,32 @@ export interface Preparation {
   at: string;
 }
 
-async function previewOf(files: FileStore, file: FileObject, chars: number): Promise<string | undefined> {
-  if (chars === 0 || !TEXT_TYPES.test(file.mime_type)) return undefined;
+async function readHead(files: FileStore, id: string, bytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of (await files.open(file.id)) as AsyncIterable<Buffer>) {
+  for await (const chunk of (await files.open(id)) as AsyncIterable<Buffer>) {
     chunks.push(chunk);
-    size += chunk.length;
-    if (size >= chars * MAX_BYTES_PER_CHARACTER) break;
+    if ((size += chunk.length) > bytes) break;
   }
-  const [{ detect }, { default: iconv }] = await Promise.all([import('chardet'), import('iconv-lite')]);
-  const head = Buffer.concat(chunks).subarray(0, chars * MAX_BYTES_PER_CHARACTER);
-  const encoding = detect(head) ?? 'utf8';
-  if (!iconv.encodingExists(encoding)) return undefined;
-  const text = iconv.decode(head, encoding);
-  return text.length > chars || head.length < file.bytes ? `${text.slice(0, chars)}…` : text;
+  const read = Buffer.concat(chunks);
+  // Half a character at the end would make UTF-8 look like another encoding.
+  let end = bytes;
+  while (end > bytes - MAX_BYTES_PER_CHARACTER && ((read[end] ?? 0) & 0xc0) === 0x80) end--;
+  return read.subarray(0, end);
+}
+
+async function previewOf(files: FileStore, file: FileObject, chars: number): Promise<string | undefined> {
+  if (chars === 0 || !TEXT_TYPES.test(file.mime_type)) return undefined;
+  const { textOf } = await import('../documents/formats/text.js');
+  const bytes = await readHead(files, file.id, (chars + 1) * MAX_BYTES_PER_CHARACTER);
+  try {
+    const characters = [...textOf({ name: file.filename, bytes })];
+    const cut = characters.length > chars || bytes.length < file.bytes;
+    return characters.slice(0, chars).join('') + (cut ? '… [the file goes on]' : '');
+  } catch {
+    // It is no text after all, but code may still be able to read it.
+    return undefined;
+  }
 }
 
 /** Checks a message's files and gives it in its stored shape. */

@@ -2,6 +2,7 @@ import type { Platform } from '../jobs/capability.js';
 import type { AssistantStore } from './assistant-store.js';
 import type { MessageStore } from './message-store.js';
 import type { AssistantParts } from './parts.js';
+import type { Resources } from './resources.js';
 import type { Roles } from './role.js';
 import type { RunStore } from './run-store.js';
 import type { ThreadStore } from './thread-store.js';
@@ -18,4 +19,5 @@ export interface Stores {
 export interface Dependencies extends Stores {
   platform: Platform;
   parts: AssistantParts;
+  resources: Resources;
 }

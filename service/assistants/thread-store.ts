@@ -6,11 +6,11 @@ import { applyWrites, type Write } from '../base/redis.js';
 import { unixSeconds } from '../base/time.js';
 import type { Platform } from '../jobs/capability.js';
 import { hasEnded } from '../jobs/job.js';
-import { givenId, metadata, toolResources } from './assistant.js';
+import { givenId, metadata, newToolResources, toolResources } from './assistant.js';
 import { positionAfter, type MessageStore } from './message-store.js';
 import { newMessage, type NewMessage, type ThreadMessage } from './message.js';
 import { prepareMessage } from './prepare-message.js';
-import { checkCodeFiles, codeFileIds } from './resources.js';
+import { codeFileIds, type Resources } from './resources.js';
 import { fromStored, listScore, toStored } from './stored.js';
 import { threadKeys } from './thread-keys.js';
 
@@ -37,6 +37,7 @@ export type ThreadChanges = z.output<typeof threadChanges>;
 export const newThread = threadChanges.extend({
   id: givenId.optional().describe('If this thread exists, it only gains the messages that it lacks.'),
   created_at: z.number().int().min(0).optional(),
+  tool_resources: newToolResources.nullish(),
   messages: z.array(newMessage).optional(),
   // So that a thread which was read can be posted as it is.
   object: z.literal('thread').optional(),
@@ -46,7 +47,7 @@ export type NewThread = z.output<typeof newThread>;
 
 /** Wherever a thread is named, a caller's key does as well as its id. */
 export interface ThreadStore {
-  create(fields: NewThread): Promise<Thread>;
+  create(fields: NewThread, caller: string): Promise<Thread>;
   /** Writes that create the thread, unless it exists. */
   begin(thread: Thread, score?: number): Write[];
   find(reference: string): Promise<Thread | undefined>;
@@ -81,6 +82,7 @@ function changeThread(base: Thread, changes: ThreadChanges): Thread {
 export function createThreadStore(
   { redis, key, files, jobs, config }: Platform,
   messages: MessageStore,
+  resources: Resources,
   afterRemoval: (thread: Thread) => Promise<void>,
 ): ThreadStore {
   const index = key('threads');
@@ -149,10 +151,14 @@ export function createThreadStore(
   }
 
   return {
-    async create({ id = newId('thread'), created_at, messages: history = [], ...changes }) {
-      await checkCodeFiles(files, changes.tool_resources);
-      const created = (await find(id)) ?? changeThread(blankThread(id, created_at), changes);
-      const additions = await appending(created.id, await prepareHistory(created, history));
+    async create({ id = newId('thread'), created_at, messages: history = [], ...changes }, caller) {
+      const existing = await find(id);
+      const base = existing ?? blankThread(id, created_at);
+      const prepared = await prepareHistory(base, history);
+      const created =
+        existing ??
+        changeThread(base, { ...changes, tool_resources: await resources.adopt(changes.tool_resources, caller) });
+      const additions = await appending(created.id, prepared);
       await applyWrites(redis, [...begin(created, listScore(created_at)), ...additions]);
       return created;
     },
@@ -160,7 +166,7 @@ export function createThreadStore(
     find,
     get,
     async update(reference, changes) {
-      await checkCodeFiles(files, changes.tool_resources);
+      await resources.check(changes.tool_resources);
       const changed = changeThread(await get(reference), changes);
       const { record } = threadKeys(key, reference);
       await applyWrites(redis, [['SET', record, toStored(changed), 'XX'], ...holdFiles(changed)]);

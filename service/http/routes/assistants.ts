@@ -28,7 +28,7 @@ export function assistantRoutes(services: Services): Route[] {
       summary: 'Create, copy or replace an assistant',
       body: newAssistant,
       response: assistant,
-      handle: ({ body }) => store.create(body),
+      handle: ({ body, caller }) => store.create(body, caller),
     }),
     route({
       method: 'get',

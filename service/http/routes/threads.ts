@@ -88,7 +88,7 @@ export function threadRoutes(services: Services): Route[] {
       summary: 'Create or import a thread',
       body: newThread.prefault({}),
       response: thread,
-      handle: ({ body }) => threads.create(body),
+      handle: ({ body, caller }) => threads.create(body, caller),
     }),
     route({
       method: 'get',
