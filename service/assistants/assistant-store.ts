@@ -30,7 +30,11 @@ export interface AssistantStore {
   builtins(): Promise<Assistant[]>;
 }
 
-export function createAssistantStore({ redis, key, files }: Platform, roles: Roles, resources: Resources): AssistantStore {
+export function createAssistantStore(
+  { redis, key, files }: Platform,
+  roles: Roles,
+  resources: Resources,
+): AssistantStore {
   const index = key('assistants');
   const keyOf = (id: string): string => key('assistant', sha256(id));
   let loading: Promise<Map<string, Assistant>> | undefined;

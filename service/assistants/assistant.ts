@@ -33,7 +33,9 @@ const inlineStore = z.strictObject({
 
 /** A new assistant or thread may describe vector stores to be made for it. */
 export const newToolResources = toolResources.extend({
-  file_search: fileSearch.extend({ vector_stores: z.array(inlineStore).max(MAX_RESOURCES).optional() }).nullish(),
+  file_search: fileSearch
+    .extend({ vector_stores: z.array(inlineStore).max(MAX_RESOURCES).optional() })
+    .nullish(),
 });
 export type NewToolResources = z.infer<typeof newToolResources>;
 

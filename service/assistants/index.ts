@@ -23,8 +23,8 @@ export function createAssistants(platform: Platform, parts: AssistantParts): Ass
     messages,
     store: createAssistantStore(platform, roles, resources),
     threads: createThreadStore(platform, messages, resources, async ({ id }) => {
- await parts.knowledge.threadStores.remove(id);
-}),
+      await parts.knowledge.threadStores.remove(id);
+    }),
     runs: createRunStore(platform),
   };
   const dependencies = { platform, parts, resources, ...stores };

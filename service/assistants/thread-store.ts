@@ -157,7 +157,10 @@ export function createThreadStore(
       const prepared = await prepareHistory(base, history);
       const created =
         existing ??
-        changeThread(base, { ...changes, tool_resources: await resources.adopt(changes.tool_resources, caller) });
+        changeThread(base, {
+          ...changes,
+          tool_resources: await resources.adopt(changes.tool_resources, caller),
+        });
       const additions = await appending(created.id, prepared);
       await applyWrites(redis, [...begin(created, listScore(created_at)), ...additions]);
       return created;

@@ -2,7 +2,15 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { newInstallation, type Installation } from '../support/installation.js';
 import { startModelServer, type ModelCall, type ModelServer, type Reply } from '../support/model-server.js';
 import { until } from '../support/until.js';
-import { calling, never, promptOf, startToolServer, toolResults, unpairedIds, type ToolServer } from './helpers.js';
+import {
+  calling,
+  never,
+  promptOf,
+  startToolServer,
+  toolResults,
+  unpairedIds,
+  type ToolServer,
+} from './helpers.js';
 
 let model: ModelServer;
 let site: Installation;
@@ -50,27 +58,45 @@ test('kill -9 before, in and after every step of a run repeats no journaled mode
     const call = (n: number) => ({ name: 'pay', arguments: { marker, n } });
     if (request.last.content.includes('<transcript>')) return `Notes on <<${marker}>>`;
     if (request.body.response_format) return '{"done": true}';
-    return { 0: { calls: [call(1), call(2)] }, 2: { calls: [call(3)] } }[toolResults(request).length] ?? 'Done';
+    return (
+      { 0: { calls: [call(1), call(2)] }, 2: { calls: [call(3)] } }[toolResults(request).length] ?? 'Done'
+    );
   });
   const start = async (marker: string, hold?: string) => {
-    const messages = [1, 2, 3].map((n) => ({ role: 'user', content: `<<${marker}>> ${'word '.repeat(n === 3 ? 1100 : 700)}` }));
+    const messages = [1, 2, 3].map((n) => ({
+      role: 'user',
+      content: `<<${marker}>> ${'word '.repeat(n === 3 ? 1100 : 700)}`,
+    }));
     await api.ok('POST', '/v1/threads', { id: marker, messages });
-    const input = { thread: marker, message: `${'go '.repeat(500)}<<${marker}>>`, tools: [pay], response_format: { type: 'json_object' } };
+    const input = {
+      thread: marker,
+      message: `${'go '.repeat(500)}<<${marker}>>`,
+      tools: [pay],
+      response_format: { type: 'json_object' },
+    };
     return api.submit('assistant.run', input, { metadata: { hold } });
   };
 
   const victim = await spawnWorker();
   const reference = await api.wait((await start('reference')).id);
-  expect(reference.output).toMatchObject({ json: { done: true }, steps: [{ action: 'summarised' }, {}, {}, {}] });
-  const keys = (word: string) => [...victim.output().matchAll(new RegExp(`^${word} ${reference.id} (.+)$`, 'gm'))].map(([, key]) => key);
+  expect(reference.output).toMatchObject({
+    json: { done: true },
+    steps: [{ action: 'summarised' }, {}, {}, {}],
+  });
+  const keys = (word: string) =>
+    [...victim.output().matchAll(new RegExp(`^${word} ${reference.id} (.+)$`, 'gm'))].map(([, key]) => key);
   await until(() => keys('saved').includes('round/3/message'));
-  const holds = [...keys('key').map((key) => `before ${key}`), ...keys('saved').flatMap((key) => [`unsaved ${key}`, `after ${key}`])];
+  const holds = [
+    ...keys('key').map((key) => `before ${key}`),
+    ...keys('saved').flatMap((key) => [`unsaved ${key}`, `after ${key}`]),
+  ];
   expect(holds.length).toBeGreaterThan(40);
 
   const jobs = await Promise.all(holds.map((hold, at) => start(`case-${at}`, hold)));
   await until(() => jobs.every(({ id }) => victim.output().includes(`held ${id}`)));
   // A held call has a sibling, which must not be in the middle of its own work at the kill.
-  const busy = async (status: string) => (await api.ok('GET', `/v1/jobs?kind=tool.call&status=${status}`)).data.length;
+  const busy = async (status: string) =>
+    (await api.ok('GET', `/v1/jobs?kind=tool.call&status=${status}`)).data.length;
   await until(async () => (await busy('queued')) + (await busy('in_progress')) === 0);
   await victim.kill();
   const heir = await site.start({ api: false, queues: ['llm', 'tool'] });
@@ -86,7 +112,9 @@ test('kill -9 before, in and after every step of a run repeats no journaled mode
     expect({
       hold,
       ended: [status, attempts, output.json, output.usage, streamedText(events)],
-      paid: hitsOf(marker).map(({ given }) => given.n).sort(),
+      paid: hitsOf(marker)
+        .map(({ given }) => given.n)
+        .sort(),
       // Only a reply that had yet to be journaled may be asked for again.
       repeatsAtMost: extra <= (hold.startsWith('unsaved') ? 1 : 0),
       messages: (await traceOf(marker)).length,
@@ -120,7 +148,9 @@ test('kill -9 in a stream, in a tool, and around an approval', async () => {
   });
   const victim = await spawnWorker();
   const [stream, unsafe, safe, gated] = await Promise.all(
-    ['stream', 'unsafe', 'safe', 'gated'].map((marker) => api.submit('assistant.run', { message: `<<${marker}>>`, tools })),
+    ['stream', 'unsafe', 'safe', 'gated'].map((marker) =>
+      api.submit('assistant.run', { message: `<<${marker}>>`, tools }),
+    ),
   );
   const [{ id }] = (await api.wait(gated.id)).required_action.requests;
   await until(() => hitsOf('unsafe')[0] && hitsOf('safe')[0]);
@@ -135,9 +165,16 @@ test('kill -9 in a stream, in a tool, and around an approval', async () => {
   const ended = await Promise.all([stream, unsafe, safe, gated].map((job) => api.wait(job.id)));
   await api.ok('POST', `/v1/jobs/${gated.id}/resume?wait=30`, approval);
 
-  expect(ended.map(({ output }) => output.text)).toEqual(['Whole', expect.stringContaining('outcome_unknown'), 'done', 'sent']);
+  expect(ended.map(({ output }) => output.text)).toEqual([
+    'Whole',
+    expect.stringContaining('outcome_unknown'),
+    'done',
+    'sent',
+  ]);
   expect(streamedText(await api.events(stream.id))).toBe('Whole');
-  expect(['unsafe', 'safe', 'gated'].map((marker) => [hitsOf(marker).length, requestsOf(marker).length])).toEqual([
+  expect(
+    ['unsafe', 'safe', 'gated'].map((marker) => [hitsOf(marker).length, requestsOf(marker).length]),
+  ).toEqual([
     [1, 2],
     [2, 2],
     [1, 2],

@@ -49,7 +49,9 @@ export async function startToolServer() {
     try {
       const result = await handlers.get(name)!(given);
       const type = Buffer.isBuffer(result) ? 'image/png' : 'application/json';
-      res.writeHead(200, { 'content-type': type }).end(Buffer.isBuffer(result) ? result : JSON.stringify(result));
+      res
+        .writeHead(200, { 'content-type': type })
+        .end(Buffer.isBuffer(result) ? result : JSON.stringify(result));
     } catch (error) {
       res.writeHead(500).end(String(error));
     }

@@ -32,7 +32,9 @@ beforeAll(async () => {
   const server = new URL('mcp-server.js', import.meta.url).pathname;
   site = await newInstallation({
     settings: { ...model.settings, providers: { openai } },
-    homeFiles: { 'mcp.json': JSON.stringify({ mcpServers: { sums: { command: process.execPath, args: [server] } } }) },
+    homeFiles: {
+      'mcp.json': JSON.stringify({ mcpServers: { sums: { command: process.execPath, args: [server] } } }),
+    },
   });
   app = await site.start({ queues: ['llm', 'tool'] });
   await site.start({ api: false, queues: ['llm'] });
@@ -54,15 +56,33 @@ afterAll(async () => {
 describe('a run', () => {
   test('streams its answer, and sends only the settings that were given', async () => {
     model.reply({ text: ['Hel', 'lo'] });
-    const job = await run({ instructions: 'Be brief.', additional_instructions: 'In English.', temperature: 0 });
-    expect(job.output).toMatchObject({ text: 'Hello', json: null, finish_reason: 'stop', steps: [], script: null });
-    expect(job.output.usage).toEqual({ prompt_tokens: 10, completion_tokens: 5, total_tokens: 15, cost: null });
+    const job = await run({
+      instructions: 'Be brief.',
+      additional_instructions: 'In English.',
+      temperature: 0,
+    });
+    expect(job.output).toMatchObject({
+      text: 'Hello',
+      json: null,
+      finish_reason: 'stop',
+      steps: [],
+      script: null,
+    });
+    expect(job.output.usage).toEqual({
+      prompt_tokens: 10,
+      completion_tokens: 5,
+      total_tokens: 15,
+      cost: null,
+    });
     const { messages, stream_options, ...sent } = lastRequest().body;
     expect(messages).toEqual([
       { role: 'system', content: 'Be brief.\n\nIn English.' },
       { role: 'user', content: 'Go' },
     ]);
-    expect([sent, stream_options]).toEqual([{ model: 'scripted', stream: true, temperature: 0 }, expect.anything()]);
+    expect([sent, stream_options]).toEqual([
+      { model: 'scripted', stream: true, temperature: 0 },
+      expect.anything(),
+    ]);
 
     const events = (await app.events(job.id)).filter(({ type }) => type !== 'status');
     const about = { type: 'message', message_id: job.output.message_id };
@@ -74,7 +94,11 @@ describe('a run', () => {
   test('replays the calls of an earlier turn as native messages, with what the provider wants back', async () => {
     const tool_calls = [{ index: 0, id: 'x', function: { name: 'echo', arguments: '{"n":1}' } }];
     const delta = { reasoning_content: 'Thinking', tool_calls };
-    model.reply({ chunks: [{ choices: [{ index: 0, delta, finish_reason: 'tool_calls' }] }, 'data: [DONE]\n\n'] }, 'One', 'Two');
+    model.reply(
+      { chunks: [{ choices: [{ index: 0, delta, finish_reason: 'tool_calls' }] }, 'data: [DONE]\n\n'] },
+      'One',
+      'Two',
+    );
     const first = await run({ thread: 'native', tools: [echo] });
     await run({ thread: first.output.thread_id, message: 'Again', tools: [echo] });
     expect(lastRequest().body.messages).toMatchObject([
@@ -87,7 +111,9 @@ describe('a run', () => {
     const [step] = first.output.steps;
     expect(step).toMatchObject({ type: 'tool_call', name: 'echo', status: 'completed', output: '{"n":1}' });
     expect(await app.job(step.job_id)).toMatchObject({ kind: 'tool.call', parent_id: first.id });
-    const steps = (await app.events(first.id)).flatMap((event) => (event.step?.id === step.id ? [event.step] : []));
+    const steps = (await app.events(first.id)).flatMap((event) =>
+      event.step?.id === step.id ? [event.step] : [],
+    );
     expect(steps.map(({ status, job_id }) => [status, job_id])).toEqual([
       ['in_progress', null],
       ['in_progress', step.job_id],
@@ -171,7 +197,9 @@ describe('tools', () => {
       active--;
       return n;
     });
-    const three = (want: number) => ({ calls: [1, 2, 3].map((n) => ({ name: 'meet', id: 'same', arguments: { want, n } })) });
+    const three = (want: number) => ({
+      calls: [1, 2, 3].map((n) => ({ name: 'meet', id: 'same', arguments: { want, n } })),
+    });
     model.reply(three(1), 'Done', three(3), 'Done');
     await run({ tools: [meet], parallel_tool_calls: false });
     expect([most, far.hits.map(({ given }) => given.n)]).toEqual([1, [1, 2, 3]]);
@@ -181,13 +209,23 @@ describe('tools', () => {
 
   test('failures go to the model as data, and a call that is wrong does not run', async () => {
     const parameters = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
-    const broken = await far.define(app, 'broken', () => Promise.reject(new Error('no stock')), { parameters });
+    const broken = await far.define(app, 'broken', () => Promise.reject(new Error('no stock')), {
+      parameters,
+    });
     const given = [{ id: 'a' }, { id: 7 }, '{"id": "cut'];
-    model.reply({ calls: [...given.map((each) => ({ name: 'broken', arguments: each })), { name: 'absent' }] }, 'Sorry');
+    model.reply(
+      { calls: [...given.map((each) => ({ name: 'broken', arguments: each })), { name: 'absent' }] },
+      'Sorry',
+    );
     const job = await run({ tools: [broken] });
     expect(job.output.text).toBe('Sorry');
     const errors = toolResults(lastRequest()).map((result) => JSON.parse(result).error);
-    expect(errors.map(({ code }) => code)).toEqual(['tool_error', 'invalid_arguments', 'invalid_arguments', 'unknown_tool']);
+    expect(errors.map(({ code }) => code)).toEqual([
+      'tool_error',
+      'invalid_arguments',
+      'invalid_arguments',
+      'unknown_tool',
+    ]);
     expect(errors[0].message).toContain('no stock');
     expect(far.hits).toHaveLength(1);
   });
@@ -230,7 +268,10 @@ describe('tools', () => {
 
   test('tools come first and the schema last, with a repair', async () => {
     const schema = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
-    const input = { tools: [echo], response_format: { type: 'json_schema', json_schema: { name: 'n', schema } } };
+    const input = {
+      tools: [echo],
+      response_format: { type: 'json_schema', json_schema: { name: 'n', schema } },
+    };
     model.reply(calling('echo'), 'It is four.', '{"n": "four"}', '{"n": 4}');
     const { output } = await run(input);
     expect(output).toMatchObject({ json: { n: 4 }, usage: { total_tokens: 60 } });
@@ -268,10 +309,20 @@ describe('tools', () => {
   });
 
   test('another assistant works as a tool, with a context of its own and its usage counted', async () => {
-    await app.ok('POST', '/v1/assistants', { id: 'poet', instructions: 'Rhyme.', description: 'Writes verse' });
+    await app.ok('POST', '/v1/assistants', {
+      id: 'poet',
+      instructions: 'Rhyme.',
+      description: 'Writes verse',
+    });
     model.reply(calling('call_poet', { instruction: 'On rain' }), 'Rain, again', 'Here it is');
-    const { output } = await run({ message: 'Private', tools: [{ type: 'assistant', assistant_id: 'poet' }] });
-    expect(model.requests[1]!.body.messages.map(({ content }: any) => content)).toEqual(['Rhyme.', 'On rain']);
+    const { output } = await run({
+      message: 'Private',
+      tools: [{ type: 'assistant', assistant_id: 'poet' }],
+    });
+    expect(model.requests[1]!.body.messages.map(({ content }: any) => content)).toEqual([
+      'Rhyme.',
+      'On rain',
+    ]);
     expect([toolResults(lastRequest()), output.usage.total_tokens]).toEqual([['Rain, again'], 45]);
     await app.ok('DELETE', `/v1/threads/${output.thread_id}`);
     expect((await app.request('GET', `/v1/threads/${output.steps[0].details.thread_id}`)).status).toBe(404);
@@ -280,7 +331,11 @@ describe('tools', () => {
 
 describe('waiting for a person', () => {
   test('the requests of one round go out together, and each answer reaches its call', async () => {
-    const calls = [{ name: 'echo', arguments: { n: 1 } }, { name: 'echo', arguments: { n: 2 } }, { name: 'mine' }];
+    const calls = [
+      { name: 'echo', arguments: { n: 1 } },
+      { name: 'echo', arguments: { n: 2 } },
+      { name: 'mine' },
+    ];
     model.reply({ calls }, 'Done');
     const parked = await run({ tools: [{ ...echo, approval: true }, callerRun('mine')] });
     const [yes, no, mine] = parked.required_action.requests;
@@ -295,7 +350,11 @@ describe('waiting for a person', () => {
       { id: yes.id, approve: true },
     ]);
     expect(job.output.text).toBe('Done');
-    expect(toolResults(lastRequest())).toEqual(['{"n":1}', expect.stringContaining('Too dear'), '{"ok":true}']);
+    expect(toolResults(lastRequest())).toEqual([
+      '{"n":1}',
+      expect.stringContaining('Too dear'),
+      '{"ok":true}',
+    ]);
     expect(far.hits).toHaveLength(1);
     const ended = (await app.events(job.id)).filter(({ step }) => step?.type === 'tool_call' && step.output);
     expect(ended).toHaveLength(3);
@@ -355,7 +414,8 @@ describe('context', () => {
     ['keep_all', 2],
   ])('%s leaves later prompts %i of two tool rounds, and the trace whole', async (context_cleanup, kept) => {
     model.reply(calling('absent'), calling('echo'), 'One', 'Two');
-    for (const message of ['First', 'Second']) await run({ thread: context_cleanup, message, tools: [echo], context_cleanup });
+    for (const message of ['First', 'Second'])
+      await run({ thread: context_cleanup, message, tools: [echo], context_cleanup });
     expect(toolResults(model.requests[2]!)).toHaveLength(2);
     expect(toolResults(lastRequest())).toHaveLength(kept);
     expect(await trace(context_cleanup)).toHaveLength(6);
@@ -381,7 +441,10 @@ describe('context', () => {
 
   test.each([
     { message: "This model's maximum context length is 8192 tokens.", code: 'context_length_exceeded' },
-    { message: 'the request exceeds the available context size, try increasing it', type: 'exceed_context_size_error' },
+    {
+      message: 'the request exceeds the available context size, try increasing it',
+      type: 'exceed_context_size_error',
+    },
   ])('after "$message" the prompt is compacted and sent again', async (error) => {
     const { id } = await longThread(`over-${error.message.length}`, 8);
     model.reply({ status: 400, body: { error } });
@@ -402,7 +465,11 @@ describe('context', () => {
     await longThread('cut-short', 10);
     model.respond(() => 'Answer');
     await run({ thread: 'cut-short', truncation_strategy: { type: 'last_messages', last_messages: 3 } });
-    expect(lastRequest().body.messages.map(({ content }: any) => content.slice(0, 6))).toEqual(['fact-8', 'fact-9', 'Go']);
+    expect(lastRequest().body.messages.map(({ content }: any) => content.slice(0, 6))).toEqual([
+      'fact-8',
+      'fact-9',
+      'Go',
+    ]);
     const { output } = await run({ thread: 'cut-short', max_prompt_tokens: 600 });
     expect([output.steps, model.requests.length]).toMatchObject([[{ action: 'truncated' }], 2]);
     expect(promptOf(lastRequest())).not.toContain('fact-7');

@@ -16,6 +16,8 @@ const methods = {
 
 for await (const line of createInterface(process.stdin)) {
   const { id, method, params } = JSON.parse(line);
-  const answer = methods[method] ? { result: methods[method](params) } : { error: { code: -32601, message: method } };
+  const answer = methods[method]
+    ? { result: methods[method](params) }
+    : { error: { code: -32601, message: method } };
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...answer }));
 }

@@ -23,7 +23,11 @@ let openai: OpenAI;
 
 beforeAll(async () => {
   model = await startModelServer();
-  app = await startOffstage({ settings: model.settings, queues: ['llm'], homeFiles: { 'roles/trips.toml': ROLE } });
+  app = await startOffstage({
+    settings: model.settings,
+    queues: ['llm'],
+    homeFiles: { 'roles/trips.toml': ROLE },
+  });
   openai = new OpenAI({ baseURL: `${app.url}/v1`, apiKey: app.key });
 });
 afterEach(() => model.reset());
@@ -39,7 +43,8 @@ describe('assistants', () => {
   test("OpenAI's client creates, changes, pages through and deletes them", async () => {
     const { assistants } = openai.beta;
     const ids = [];
-    for (const name of ['a', 'b', 'c']) ids.push((await assistants.create({ model: 'scripted', name, temperature: 1 })).id);
+    for (const name of ['a', 'b', 'c'])
+      ids.push((await assistants.create({ model: 'scripted', name, temperature: 1 })).id);
     expect(await assistants.update(ids[0]!, { instructions: 'New', temperature: null })).toMatchObject({
       object: 'assistant',
       name: 'a',
@@ -48,7 +53,8 @@ describe('assistants', () => {
       tools: [],
     });
     const deleted = [];
-    for await (const { id } of assistants.list({ limit: 2, order: 'asc' })) deleted.push((await assistants.delete(id)).id);
+    for await (const { id } of assistants.list({ limit: 2, order: 'asc' }))
+      deleted.push((await assistants.delete(id)).id);
     expect(deleted).toEqual(ids);
     await expect(assistants.retrieve(ids[0]!)).rejects.toMatchObject({ status: 404 });
   });
@@ -68,21 +74,35 @@ describe('assistants', () => {
   test('built-in ones can be copied but not changed', async () => {
     const { data } = await app.ok('GET', '/v1/assistants?builtin=true');
     const original = data.find(({ id }: any) => id === 'python-use');
-    for (const [method, path] of [['POST', '/python-use'], ['DELETE', '/python-use'], ['POST', '']] as const) {
+    for (const [method, path] of [
+      ['POST', '/python-use'],
+      ['DELETE', '/python-use'],
+      ['POST', ''],
+    ] as const) {
       const { status, body } = await app.request(method, `/v1/assistants${path}`, path ? {} : original);
       expect([status, body.error.hint]).toEqual([409, expect.stringContaining('copy_of')]);
     }
     const { instructions, tools } = original;
     for (const copy of [{ copy_of: 'python-use' }, { ...original, id: 'mine' }])
-      expect(await app.ok('POST', '/v1/assistants', copy)).toMatchObject({ instructions, tools, builtin: false });
+      expect(await app.ok('POST', '/v1/assistants', copy)).toMatchObject({
+        instructions,
+        tools,
+        builtin: false,
+      });
   });
 });
 
 describe('threads', () => {
   test("OpenAI's client keeps messages on them, and sees no round that has only calls", async () => {
     const { threads } = openai.beta;
-    const { id } = await threads.create({ messages: [{ role: 'user', content: 'One' }], metadata: { a: '1' } });
-    const second = await threads.messages.create(id, { role: 'user', content: [{ type: 'text', text: 'Two' }] });
+    const { id } = await threads.create({
+      messages: [{ role: 'user', content: 'One' }],
+      metadata: { a: '1' },
+    });
+    const second = await threads.messages.create(id, {
+      role: 'user',
+      content: [{ type: 'text', text: 'Two' }],
+    });
     await threads.messages.update(second.id, { thread_id: id, metadata: { seen: 'yes' } });
     model.reply(calling('absent'), 'Three');
     const job = await app.run('assistant.run', { thread: id });
@@ -100,7 +120,9 @@ describe('threads', () => {
 
   test('one can describe a vector store to be made for it', async () => {
     const file_ids = [await app.upload('a.txt', 'Text')];
-    const thread = await openai.beta.threads.create({ tool_resources: { file_search: { vector_stores: [{ file_ids }] } } });
+    const thread = await openai.beta.threads.create({
+      tool_resources: { file_search: { vector_stores: [{ file_ids }] } },
+    });
     const [store] = thread.tool_resources!.file_search!.vector_store_ids!;
     expect((await openai.vectorStores.files.list(store!)).data).toMatchObject([{ id: file_ids[0] }]);
   });
@@ -108,7 +130,11 @@ describe('threads', () => {
   test('deleting one cancels its runs and leaves none of its keys', async () => {
     model.reply('Hi', calling('mine'));
     await app.run('assistant.run', { thread: 'doomed', message: 'Go' });
-    const parked = await app.run('assistant.run', { thread: 'doomed', message: 'Go', tools: [callerRun('mine')] });
+    const parked = await app.run('assistant.run', {
+      thread: 'doomed',
+      message: 'Go',
+      tools: [callerRun('mine')],
+    });
     const { id } = await app.ok('DELETE', '/v1/threads/doomed');
     expect((await app.job(parked.id)).status).toBe('cancelled');
     expect(await app.services.redis.keys(`${app.services.key('thread', id)}*`)).toEqual([]);
@@ -116,21 +142,38 @@ describe('threads', () => {
 
   test('an import keeps ids and times, and a second one adds nothing and loses nothing', async () => {
     const id = '6f1c2a9e-0000-4000-8000-123456789abc';
-    await app.ok('POST', '/v1/assistants', { id: 'imported', created_at: 1700000000, instructions: 'From afar' });
-    const messages = ['Hi', 'Hello', 'Hi'].map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
+    await app.ok('POST', '/v1/assistants', {
+      id: 'imported',
+      created_at: 1700000000,
+      instructions: 'From afar',
+    });
+    const messages = ['Hi', 'Hello', 'Hi'].map((content, at) => ({
+      role: at % 2 ? 'assistant' : 'user',
+      content,
+    }));
     const thread = { id, created_at: 1700000001, assistant_id: 'imported', messages };
     await app.ok('POST', '/v1/threads', thread);
     model.reply('Again');
     expect((await app.run('assistant.run', { thread: id })).output.thread_id).toBe(id);
     expect(promptOf(model.requests[0]!)).toContain('From afar');
     expect(await app.ok('POST', '/v1/threads', thread)).toMatchObject({ id, created_at: 1700000001 });
-    expect((await messagesOf(id)).map(({ content }: any) => content[0].text.value)).toEqual(['Hi', 'Hello', 'Hi', 'Again']);
+    expect((await messagesOf(id)).map(({ content }: any) => content[0].text.value)).toEqual([
+      'Hi',
+      'Hello',
+      'Hi',
+      'Again',
+    ]);
   });
 
   test('a history that was read goes on in another thread with the same prompt', async () => {
     model.reply(calling('mine', { n: 1 }), 'One', 'Two', 'Two');
     const files = [{ file_id: await app.upload('a.csv', 'a,b\n1,2\n') }];
-    const parked = await app.run('assistant.run', { thread: 'source', message: 'Go', files, tools: [callerRun('mine')] });
+    const parked = await app.run('assistant.run', {
+      thread: 'source',
+      message: 'Go',
+      files,
+      tools: [callerRun('mine')],
+    });
     await app.resume(parked.id, [{ id: parked.required_action.requests[0].id, output: 'Result' }]);
     const copy = await app.ok('POST', '/v1/threads', { messages: await messagesOf('source') });
     for (const thread of ['source', copy.id]) await app.run('assistant.run', { thread, message: 'More' });
@@ -139,13 +182,25 @@ describe('threads', () => {
   });
 
   test("a thread's runs outlive their jobs", async () => {
-    const brief = await startOffstage({ settings: { ...model.settings, jobs: { retention_days: 1e-5 } }, queues: ['llm'] });
+    const brief = await startOffstage({
+      settings: { ...model.settings, jobs: { retention_days: 1e-5 } },
+      queues: ['llm'],
+    });
     try {
       model.reply('Hi');
-      const { id, output } = await brief.run('assistant.run', { message: 'Go', seed: 3 }, { metadata: { a: 1 } });
+      const { id, output } = await brief.run(
+        'assistant.run',
+        { message: 'Go', seed: 3 },
+        { metadata: { a: 1 } },
+      );
       await until(async () => (await brief.request('GET', `/v1/jobs/${id}`)).status === 404);
-      const { data } = await brief.services.assistants.runs.list(output.thread_id, { limit: 20, order: 'desc' });
-      expect(data).toMatchObject([{ id, status: 'completed', usage: output.usage, settings: { seed: 3 }, metadata: { a: 1 } }]);
+      const { data } = await brief.services.assistants.runs.list(output.thread_id, {
+        limit: 20,
+        order: 'desc',
+      });
+      expect(data).toMatchObject([
+        { id, status: 'completed', usage: output.usage, settings: { seed: 3 }, metadata: { a: 1 } },
+      ]);
     } finally {
       await brief.stop();
     }
@@ -155,16 +210,23 @@ describe('threads', () => {
 describe('roles', () => {
   test("a role shapes the prompt and switches tools off, and its secrets' values go nowhere", async () => {
     model.reply('A plan');
-    const job = await app.run('assistant.run', { assistant_id: 'python-use', role: 'planner', message: 'Go' });
+    const job = await app.run('assistant.run', {
+      assistant_id: 'python-use',
+      role: 'planner',
+      message: 'Go',
+    });
     const prompt = promptOf(model.requests[0]!);
-    for (const part of ['Plans trips.', 'MAPS_KEY', 'Name every cost.', 'No code is run']) expect(prompt).toContain(part);
+    for (const part of ['Plans trips.', 'MAPS_KEY', 'Name every cost.', 'No code is run'])
+      expect(prompt).toContain(part);
     expect(offered(model.requests[0]!)).toEqual(['subtask']);
     const seen = [prompt, await app.services.jobs.input(job.id), await app.ok('GET', '/v1/roles')];
     expect(JSON.stringify(seen)).not.toContain('maps-value-123');
   });
 
   test('a broken role file stops the start, by name and line, without quoting it', async () => {
-    const site = await newInstallation({ homeFiles: { 'roles/bad.toml': '[envs]\nKEY = ["hidden-value" "x"]' } });
+    const site = await newInstallation({
+      homeFiles: { 'roles/bad.toml': '[envs]\nKEY = ["hidden-value" "x"]' },
+    });
     const failure = await site.start({ queues: [] }).catch((error) => error);
     await site.close();
     expect(failure.message).toMatch(/bad\.toml, line 2/);
@@ -185,15 +247,23 @@ describe('bad input', () => {
     [{ tools: [{ type: 'code_interpreter', aproval: true }] }, 400, 'tools[0].aproval'],
     [{ tools: [badSchema] }, 400, 'tools[0].function.parameters'],
     [{ tools: [callerRun('a'), callerRun('a')] }, 400, 'tools[1]'],
-    [{ tool_resources: { file_search: { vector_store_ids: ['vs_0'] } } }, 404, 'tool_resources.file_search.vector_store_ids[0]'],
+    [
+      { tool_resources: { file_search: { vector_store_ids: ['vs_0'] } } },
+      404,
+      'tool_resources.file_search.vector_store_ids[0]',
+    ],
     [{ tool_choice: 'required' }, 400, 'tool_choice'],
     [{ goto: 'stage_1' }, 400, 'goto'],
     [{ role: 'nobody' }, 404, 'role'],
     [{ role: { envs: { KEY: ['value', ''] } } }, 400, 'role.envs.KEY'],
   ])('%j is refused, and nothing is queued', async (input, status, param) => {
-    const lists = () => Promise.all(['jobs', 'threads'].map(async (name) => (await app.ok('GET', `/v1/${name}`)).first_id));
+    const lists = () =>
+      Promise.all(['jobs', 'threads'].map(async (name) => (await app.ok('GET', `/v1/${name}`)).first_id));
     const before = await lists();
-    const reply = await app.request('POST', '/v1/jobs', { kind: 'assistant.run', input: { message: 'Go', ...input } });
+    const reply = await app.request('POST', '/v1/jobs', {
+      kind: 'assistant.run',
+      input: { message: 'Go', ...input },
+    });
     expect([reply.status, reply.body.error.param.replace(/^input\./, '')]).toEqual([status, param]);
     expect(await lists()).toEqual(before);
   });

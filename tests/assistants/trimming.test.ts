@@ -27,10 +27,16 @@ const histories = fc.array(shape, { maxLength: 25 }).map((shapes) =>
       tool: 'f',
       name: 'f',
       arguments: {},
-      outcome: end === 'open' ? undefined : { output: 'data '.repeat(size), error: end === 'ok' ? null : { code: end } },
+      outcome:
+        end === 'open'
+          ? undefined
+          : { output: 'data '.repeat(size), error: end === 'ok' ? null : { code: end } },
     }));
     const content = textBlocks(`<${at}>${' word'.repeat(size)}`);
-    return { ...completeMessage({ id: `m${at}`, thread_id: 't', created_at: 0, role, content, tool_calls }), position: at + 1 };
+    return {
+      ...completeMessage({ id: `m${at}`, thread_id: 't', created_at: 0, role, content, tool_calls }),
+      position: at + 1,
+    };
   }),
 );
 
@@ -40,7 +46,9 @@ async function fitted(history: Placed[], room: number, summarising: boolean) {
   let folded: Turn[] = [];
   await conversation.fit({
     room,
-    summarise: summarising ? async (_, turns) => ((folded = turns), { text: 'Notes', through: 0 }) : undefined,
+    summarise: summarising
+      ? async (_, turns) => ((folded = turns), { text: 'Notes', through: 0 })
+      : undefined,
     report: (action) => reports.push(action),
   });
   return { prompt: conversation.prompt(), tokens: conversation.tokens, reports, folded };
@@ -66,11 +74,16 @@ describe('fitting a thread to a model', () => {
 
   test('the prompt fits whenever the task and the last turn leave room', () =>
     fc.assert(
-      fc.asyncProperty(histories, fc.integer({ min: 700, max: 6000 }), fc.boolean(), async (history, room, summarising) => {
-        const { prompt, tokens } = await fitted(history, room + 1100, summarising);
-        expect(tokens).toBeLessThanOrEqual(room + 1100);
-        expect(estimateTokens(prompt)).toBeLessThanOrEqual(room + 1100);
-      }),
+      fc.asyncProperty(
+        histories,
+        fc.integer({ min: 700, max: 6000 }),
+        fc.boolean(),
+        async (history, room, summarising) => {
+          const { prompt, tokens } = await fitted(history, room + 1100, summarising);
+          expect(tokens).toBeLessThanOrEqual(room + 1100);
+          expect(estimateTokens(prompt)).toBeLessThanOrEqual(room + 1100);
+        },
+      ),
       SEEDED,
     ));
 
@@ -80,21 +93,32 @@ describe('fitting a thread to a model', () => {
         const { prompt, folded } = await fitted(history, room, true);
         const seen = JSON.stringify([prompt, folded]);
         for (const { tool_calls } of history.filter((_, at) => !seen.includes(`<${at}>`)))
-          expect(new Set(tool_calls?.map(({ outcome }) => outcome?.error?.code))).toEqual(new Set(['python_error']));
+          expect(new Set(tool_calls?.map(({ outcome }) => outcome?.error?.code))).toEqual(
+            new Set(['python_error']),
+          );
       }),
       SEEDED,
     ));
 
   test('clean-up and truncation part no call from its result, and keep calls of unknown outcome', () =>
     fc.assert(
-      fc.property(histories, fc.constantFrom('drop_failed', 'final_only'), fc.integer({ min: 1, max: 30 }), (history, policy, count) => {
-        const kept = cleanUp(history, policy);
-        const essential = history.filter(
-          ({ tool_calls }) => !tool_calls || tool_calls.some(({ outcome }) => !outcome || outcome.error?.code === 'outcome_unknown'),
-        );
-        expect(kept).toEqual(expect.arrayContaining(essential));
-        expect(unpairedIds(new Conversation(lastMessages(kept, count), null, rendering).prompt())).toEqual([]);
-      }),
+      fc.property(
+        histories,
+        fc.constantFrom('drop_failed', 'final_only'),
+        fc.integer({ min: 1, max: 30 }),
+        (history, policy, count) => {
+          const kept = cleanUp(history, policy);
+          const essential = history.filter(
+            ({ tool_calls }) =>
+              !tool_calls ||
+              tool_calls.some(({ outcome }) => !outcome || outcome.error?.code === 'outcome_unknown'),
+          );
+          expect(kept).toEqual(expect.arrayContaining(essential));
+          expect(unpairedIds(new Conversation(lastMessages(kept, count), null, rendering).prompt())).toEqual(
+            [],
+          );
+        },
+      ),
       SEEDED,
     ));
 
@@ -102,15 +126,19 @@ describe('fitting a thread to a model', () => {
     fc.assert(
       fc.asyncProperty(histories, fc.integer({ min: 1000, max: 6000 }), async (history, room) => {
         let read = '';
-        await summarise('', history.map((message) => toTurn(message, rendering)), {
-          room,
-          retries: 0,
-          async complete(_, messages): Promise<any> {
-            expect(estimateTokens(messages)).toBeLessThanOrEqual(room * 1.1);
-            read += /<transcript>\n(.*)\n<\/transcript>/s.exec(messages[1]!.content as string)![1];
-            return { message: { content: 'notes '.repeat(2000) } };
+        await summarise(
+          '',
+          history.map((message) => toTurn(message, rendering)),
+          {
+            room,
+            retries: 0,
+            async complete(_, messages): Promise<any> {
+              expect(estimateTokens(messages)).toBeLessThanOrEqual(room * 1.1);
+              read += /<transcript>\n(.*)\n<\/transcript>/s.exec(messages[1]!.content as string)![1];
+              return { message: { content: 'notes '.repeat(2000) } };
+            },
           },
-        });
+        );
         expect(read.match(/<\d+>/g)).toEqual(history.map((_, at) => `<${at}>`));
       }),
       { ...SEEDED, numRuns: 40 },
@@ -120,11 +148,15 @@ describe('fitting a thread to a model', () => {
 describe('text', () => {
   test('an excerpt is never longer, and splits no character', () =>
     fc.assert(
-      fc.property(fc.string({ unit: fc.constantFrom('a', '😀'), maxLength: 200, size: 'max' }), fc.nat(100), (text, chars) => {
-        const cut = excerpt(text, chars);
-        expect(cut.length).toBeLessThanOrEqual(Math.min(text.length, chars + 40));
-        expect(Buffer.from(cut).toString()).toBe(cut);
-      }),
+      fc.property(
+        fc.string({ unit: fc.constantFrom('a', '😀'), maxLength: 200, size: 'max' }),
+        fc.nat(100),
+        (text, chars) => {
+          const cut = excerpt(text, chars);
+          expect(cut.length).toBeLessThanOrEqual(Math.min(text.length, chars + 40));
+          expect(Buffer.from(cut).toString()).toBe(cut);
+        },
+      ),
       SEEDED,
     ));
 
@@ -144,11 +176,28 @@ describe('text', () => {
     ));
 
   test('an answer is annotated where it names a file or cites a passage', () => {
-    const files = ['a.csv', 'data.csv'].map((name) => ({ file_id: name, name, mime_type: 'text/csv', bytes: 1 }));
+    const files = ['a.csv', 'data.csv'].map((name) => ({
+      file_id: name,
+      name,
+      mime_type: 'text/csv',
+      bytes: 1,
+    }));
     const { content } = answerContent('See data.csv [1]', files, [{ file_id: 'doc', marker: '[1]' }]);
     expect((content[0] as any).text.annotations).toEqual([
-      { type: 'file_path', text: 'data.csv', start_index: 4, end_index: 12, file_path: { file_id: 'data.csv' } },
-      { type: 'file_citation', text: '[1]', start_index: 13, end_index: 16, file_citation: { file_id: 'doc' } },
+      {
+        type: 'file_path',
+        text: 'data.csv',
+        start_index: 4,
+        end_index: 12,
+        file_path: { file_id: 'data.csv' },
+      },
+      {
+        type: 'file_citation',
+        text: '[1]',
+        start_index: 13,
+        end_index: 16,
+        file_citation: { file_id: 'doc' },
+      },
     ]);
   });
 });
