@@ -138,7 +138,8 @@ async function runCall(
   });
   const stateWrites = owner?.takeWrites() ?? [];
   const outcome = await ctx.step(
-    `${key}/outcome`,
+    // A retried job runs again the call that it failed of, and must not take the old failure for its outcome.
+    `${key}/${result.error ? 'failure' : 'result'}`,
     async (step) => {
       const settled = await toOutcome(run.scope, { id: stored.id, job_id }, result);
       step.write(...run.messages.settle(message, index, settled), ...stateWrites);

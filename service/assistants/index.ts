@@ -36,6 +36,7 @@ export function createAssistants(platform: Platform, parts: AssistantParts): Ass
     output: runOutput,
     timeoutSeconds: platform.config.assistants.timeout_seconds,
     accept: (input, job) => acceptRun(dependencies, input, job),
+    acceptRetry: (plan, job) => [stores.runs.add(plan.thread_id, job.id)],
     run: (plan, ctx) => runAssistant(dependencies, plan, ctx),
     beforeRemoval: (job, plan) => stores.runs.keepSummary(job, plan),
   });

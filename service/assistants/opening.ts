@@ -36,9 +36,8 @@ async function missingAmong(files: FileStore, ids: string[]): Promise<string[]> 
 }
 
 async function begin(
-  { platform: { redis, key, files }, threads, messages, runs }: Dependencies,
+  { platform: { redis, key, files }, threads, messages }: Dependencies,
   plan: RunPlan,
-  jobId: string,
   step: Step,
 ): Promise<Opening> {
   const threadId = plan.thread_id;
@@ -58,7 +57,7 @@ async function begin(
     created_at: unixSeconds(),
     position: (through = positionAfter(through)),
   }));
-  step.write(runs.add(threadId, jobId), ...added.flatMap((message) => messages.append(message)));
+  step.write(...added.flatMap((message) => messages.append(message)));
   const history = [...(last ? await messages.between(threadId, summary?.through ?? 0, last) : []), ...added];
 
   const resources = [plan.settings.tool_resources, thread.tool_resources];
@@ -98,7 +97,7 @@ export async function openThread(dependencies: Dependencies, plan: RunPlan, ctx:
   const snapshot = await ctx.step(
     'begin',
     async (step): Promise<Snapshot> => {
-      const { history, ...rest } = await begin(dependencies, plan, ctx.job.id, step);
+      const { history, ...rest } = await begin(dependencies, plan, step);
       read = history;
       return rest;
     },

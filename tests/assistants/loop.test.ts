@@ -165,6 +165,16 @@ describe('a run', () => {
     expect((await app.wait(id)).status).toBe('cancelled');
   });
 
+  test('that failed can be retried, and goes on from its last finished step', async () => {
+    model.reply(calling('echo'), { status: 401 }, 'Done');
+    const failed = await run({ thread: 'retried', tools: [echo] });
+    expect(failed.error.code).toBe('model_error');
+    const job = await app.wait((await app.ok('POST', `/v1/jobs/${failed.id}/retry`, {})).id);
+    expect([job.output.text, far.hits.length, toolResults(lastRequest())]).toEqual(['Done', 1, ['{}']]);
+    expect((await trace('retried')).map(({ run_id }: any) => run_id)).toEqual([null, failed.id, job.id]);
+    expect((await app.services.assistants.runs.get('retried', job.id)).status).toBe('completed');
+  });
+
   test('keeps its steps when it times out', async () => {
     model.reply(calling('echo'), { hang: 'before' });
     const job = await run({ tools: [echo] }, { timeout_seconds: 2 });
