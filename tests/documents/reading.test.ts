@@ -33,6 +33,10 @@ describe('each format keeps what a citation needs', () => {
     expect(warning).toBe('Pages without text, which may be scans: 2.');
   });
 
+  test('a Japanese PDF that does not embed its font is read', async () => {
+    expect((await read('a.pdf', pdf([['東京の本社']], { japanese: true }))).text).toBe('東京の本社');
+  });
+
   test('a DOCX gives headings and whole table rows, whatever its name', async () => {
     const table = [
       ['Grade', 'Days'],

@@ -1,13 +1,20 @@
 import { strToU8, zipSync } from 'fflate';
 
+const JAPANESE_FONT = `<< /Type /Font /Subtype /Type0 /BaseFont /HeiseiMin-W3 /Encoding /UniJIS-UCS2-H
+  /DescendantFonts [<< /Type /Font /Subtype /CIDFontType0 /BaseFont /HeiseiMin-W3
+  /CIDSystemInfo << /Registry (Adobe) /Ordering (Japan1) /Supplement 2 >>
+  /FontDescriptor << /Type /FontDescriptor /FontName /HeiseiMin-W3 /Flags 6 >> >>] >>`;
+
 /** A page with no lines is drawn as a grey box, as a scan would be. */
-export function pdf(pages: string[][], { password = false } = {}): Buffer {
+export function pdf(pages: string[][], { password = false, japanese = false } = {}): Buffer {
+  const literal = (line: string) =>
+ japanese ? `<${Buffer.from(line, 'utf16le').swap16().toString('hex')}>` : `(${line})`;
   const objects = [
     '<< /Type /Catalog /Pages 2 0 R >>',
     `<< /Type /Pages /Count ${pages.length} /Kids [${pages.map((_, at) => `${4 + 2 * at} 0 R`).join(' ')}] >>`,
-    '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>',
+    japanese ? JAPANESE_FONT : '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>',
     ...pages.flatMap((lines, at) => {
-      const text = `BT /F 12 Tf 14 TL 50 750 Td ${lines.map((line) => `(${line}) Tj T*`).join(' ')} ET`;
+      const text = `BT /F 12 Tf 14 TL 50 750 Td ${lines.map((line) => `${literal(line)} Tj T*`).join(' ')} ET`;
       const stream = lines.length > 0 ? text : '0.5 g 50 50 500 700 re f';
       return [
         `<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents ${5 + 2 * at} 0 R /Resources << /Font << /F 3 0 R >> >> >>`,

@@ -20,7 +20,8 @@ const SHOWN_DIGITS = 15;
 function cellText(cell: unknown): string {
   if (cell instanceof Date) {
     const toTheSecond = new Date(Math.round(cell.getTime() / 1000) * 1000).toISOString().slice(0, 19);
-    return toTheSecond.replace('T', ' ').replace(/^1899-12-3\d | 00:00:00$/, '');
+    // A time of day comes as a moment of the workbook's day zero.
+    return toTheSecond.replace('T', ' ').replace(/^(1899-12-3\d|1904-01-01) | 00:00:00$/, '');
   }
   if (typeof cell === 'number')
     return String(Number.isInteger(cell) ? cell : +cell.toPrecision(SHOWN_DIGITS));
