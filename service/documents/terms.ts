@@ -43,14 +43,21 @@ export function textTerms(text: string): string[] {
   return termsOf(text, (run) => [...run, ...pairsOf([...run])]);
 }
 
-/** The distinct terms to look for. A single character counts only where it is a word by itself. */
-export function queryTerms(query: string): string[] {
+/**
+ * The distinct terms to look for, and the phrases of two that they form. A single character counts only where it is a
+ * word by itself.
+ */
+export function queryTerms(query: string): { terms: string[]; phrases: string[] } {
   const terms = termsOf(query, (run) => {
     const pairs = pairsOf([...run]);
     if (pairs.length === 0) return [run];
     const words = [...new Intl.Segmenter('zh', { granularity: 'word' }).segment(run)];
     return [...pairs, ...words.map(({ segment }) => segment).filter((word) => /^\p{sc=Han}$/u.test(word))];
   });
-  const telling = terms.filter((term) => !STOP_WORDS.has(term));
-  return [...new Set(telling.length > 0 ? telling : terms)];
+  const onlyStopWords = terms.every((term) => STOP_WORDS.has(term));
+  const tells = (term?: string): boolean => term !== undefined && (onlyStopWords || !STOP_WORDS.has(term));
+  const phrases = terms.flatMap((term, at) =>
+    tells(term) && tells(terms[at + 1]) ? `${term} ${terms[at + 1]}` : [],
+  );
+  return { terms: [...new Set(terms.filter(tells))], phrases: [...new Set(phrases)] };
 }

@@ -10,6 +10,7 @@ import { createEmbedder } from './embedder.js';
 import { indexKind } from './indexing.js';
 import { createLocalIndex } from './local/local-index.js';
 import type { NewFile, StoreFields, VectorStore } from './objects.js';
+import { rankKind } from './rank.js';
 import { keysOf } from './records.js';
 import { searchKind } from './search.js';
 import { createStoreFiles, type FileRecord, type StoreFiles } from './store-files.js';
@@ -57,6 +58,7 @@ export function createKnowledge(platform: Platform, models: Models): Knowledge {
     kinds: [
       indexKind(platform, { stores, storeFiles, readers, embed, onIndexed: (store) => index.warm(store) }),
       searchKind(stores, index, embed),
+      rankKind(config, models, index),
     ],
     stores,
     files: storeFiles,

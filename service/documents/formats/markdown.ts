@@ -15,7 +15,7 @@ function headingOf(text: string, previous = '', next = ''): Line['heading'] {
   return { level: underline.startsWith('=') ? 1 : 2, title: text.trim() };
 }
 
-function* linesOf(markdown: string): Generator<Line> {
+function* linesOf(markdown: string, deepest: number): Generator<Line> {
   const lines = markdown.split('\n');
   const isRule = (line = ''): boolean => line.trimEnd() === '---';
   const frontMatterEnd = isRule(lines[0]) ? lines.findIndex((line, at) => at > 0 && isRule(line)) : -1;
@@ -27,13 +27,15 @@ function* linesOf(markdown: string): Generator<Line> {
       if (marker?.startsWith(fence) && rest === '') fence = undefined;
     } else if (marker !== undefined && !rest.includes('`')) fence = marker;
     else if (at > frontMatterEnd) {
-      yield { text, heading: headingOf(text, lines[at - 1], lines[at + 1]) };
+      const heading = headingOf(text, lines[at - 1], lines[at + 1]);
+      yield heading && heading.level <= deepest ? { text, heading } : { text };
       continue;
     }
     yield { text };
   }
 }
 
-export function readMarkdown(markdown: string): Section[] {
-  return splitAtHeadings(linesOf(markdown));
+/** Splits at headings down to the level `deepest`. */
+export function readMarkdown(markdown: string, deepest = 6): Section[] {
+  return splitAtHeadings(linesOf(markdown, deepest));
 }

@@ -9,10 +9,12 @@ const OCR_HINT = 'Add a text layer first, with OCRmyPDF for example.';
 const cMapUrl = `${fileURLToPath(new URL('cmaps', import.meta.resolve('pdfjs-dist/package.json')))}/`;
 
 export async function readPdf({ name, bytes }: Source): Promise<Document> {
-  const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0, cMapUrl }).catch((error: Error) => {
-    if (error.name !== 'PasswordException') throw error;
-    throw invalidFile(name, 'is encrypted with a password.', 'Save a copy without the password.');
-  });
+  const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0, cMapUrl }).catch(
+    (error: Error) => {
+      if (error.name !== 'PasswordException') throw error;
+      throw invalidFile(name, 'is encrypted with a password.', 'Save a copy without the password.');
+    },
+  );
   const sections: Section[] = [];
   try {
     for (let number = 1; number <= pdf.numPages; number++) {

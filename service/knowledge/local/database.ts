@@ -5,13 +5,14 @@ import { textTerms } from '../../documents/terms.js';
 import type { StoredChunk } from '../content.js';
 import type { Attributes } from '../objects.js';
 
-export type Sqlite = Database.Database;
-
 /** A chunk's id is its file's number, shifted by this, plus its place in the file. A filter then needs no join. */
 export const CHUNK_BITS = 22;
 
 /** Raise it when the tables or the terms change: an index of another layout is rebuilt. */
-const LAYOUT = 1;
+const LAYOUT = 2;
+
+/** A file's first words tend to be its title, so they count as its name and headings do. */
+const OPENING_TERMS = 16;
 
 const SCHEMA = `
   PRAGMA journal_mode = WAL;
@@ -23,7 +24,7 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS chunks (id INTEGER PRIMARY KEY, chunk TEXT);
   CREATE TABLE IF NOT EXISTS vectors (first_chunk INTEGER PRIMARY KEY, block BLOB);
   CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(
-    words, content = '', contentless_delete = 1, tokenize = 'porter ascii'
+    labels, words, content = '', contentless_delete = 1, tokenize = 'porter ascii'
   );`;
 
 /** Files arrive as `open`, any number of `chunks`, then `label`, which marks them whole. */
@@ -39,12 +40,13 @@ export interface IndexDatabase {
   rows<Row extends unknown[]>(sql: string, ...values: unknown[]): Row[];
   each<Row extends unknown[]>(sql: string, ...values: unknown[]): Iterable<Row>;
   apply(edits: Edit[]): void;
+  clear(): void;
   close(): void;
 }
 
-function connect(folder: string): Sqlite {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const db = new Database(join(folder, `layout-${LAYOUT}.db`));
+function connect(folder?: string): Database.Database {
+  if (folder !== undefined) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const db = new Database(folder === undefined ? ':memory:' : join(folder, `layout-${LAYOUT}.db`));
   db.exec(SCHEMA);
   return db;
 }
@@ -53,8 +55,8 @@ export function removeDatabase(folder: string): void {
   rmSync(folder, { recursive: true, force: true });
 }
 
-/** One store's index, in a folder of its own. */
-export function openDatabase(folder: string): IndexDatabase {
+/** One store's index, in a folder of its own, or else in memory. */
+export function openDatabase(folder?: string): IndexDatabase {
   const db = connect(folder);
   const statements = new Map<string, Database.Statement>();
 
@@ -89,11 +91,13 @@ export function openDatabase(folder: string): IndexDatabase {
     const title = parse(found.filename).name;
     const vectors: Buffer[] = [];
     for (const [at, line] of lines.entries()) {
-      const { text, location, vector } = JSON.parse(line) as StoredChunk;
+      const { text, location, vector } = JSON.parse(line) as Partial<StoredChunk>;
       const id = BigInt(found.start + first + at);
-      const words = textTerms([title, location.sheet, location.heading, text].join('\n')).join(' ');
+      const words = textTerms(text ?? '');
+      const opening = first + at === 0 ? words.splice(0, OPENING_TERMS) : [];
+      const labels = [...textTerms([title, location?.sheet, location?.heading].join('\n')), ...opening];
       run('INSERT INTO chunks VALUES (?, ?)', id, JSON.stringify({ text, location }));
-      run('INSERT INTO terms (rowid, words) VALUES (?, ?)', id, words);
+      run('INSERT INTO terms (rowid, labels, words) VALUES (?, ?, ?)', id, labels.join(' '), words.join(' '));
       if (vector !== undefined) vectors.push(Buffer.from(vector, 'base64'));
     }
     if (vectors.length > 0)
@@ -128,6 +132,9 @@ export function openDatabase(folder: string): IndexDatabase {
     rows,
     each,
     apply: (edits) => db.transaction(() => edits.forEach(edit))(),
+    clear: () =>
+      void db.exec(`INSERT INTO terms (terms) VALUES ('delete-all');
+        DELETE FROM files; DELETE FROM chunks; DELETE FROM vectors; DELETE FROM state`),
     close: () => void db.close(),
   };
 }

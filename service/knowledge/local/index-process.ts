@@ -4,12 +4,16 @@ import Database from 'libsql';
 import { LRUCache } from 'lru-cache';
 import { messageOf, OffstageError } from '../../base/errors.js';
 import { serveParent } from '../../documents/child.js';
+import type { StoredChunk } from '../content.js';
 import { openDatabase, removeDatabase, type Edit, type IndexDatabase } from './database.js';
 import { rank, type Hit, type Query } from './ranking.js';
+
+export type LooseChunk = Omit<StoredChunk, 'location'>;
 
 const OPEN_DATABASES = 16;
 
 let slot: { folder: string; lock: Database.Database } | undefined;
+let scratch: IndexDatabase | undefined;
 const open = new LRUCache<string, IndexDatabase>({ max: OPEN_DATABASES, dispose: (db) => db.close() });
 
 const folderOf = (name = ''): string => join(slot?.folder ?? '/nonexistent', 'stores', name);
@@ -68,6 +72,21 @@ const index = {
     ),
   apply: ({ name, edits }: { name: string; edits: Edit[] }): void => using(name, (db) => db.apply(edits)),
   search: ({ name, query }: { name: string; query: Query }): Hit[] => using(name, (db) => rank(db, query)),
+  /** Each chunk stands as a file, whose id is its place in the list. */
+  rank({ chunks, query }: { chunks: LooseChunk[]; query: Query }): Hit[] {
+    const db = (scratch ??= openDatabase());
+    try {
+      db.apply(
+        chunks.flatMap((chunk, at): Edit[] => [
+          { type: 'open', file: String(at), filename: '', space: query.meaning?.space },
+          { type: 'chunks', file: String(at), first: 0, lines: [JSON.stringify(chunk)] },
+        ]),
+      );
+      return rank(db, query);
+    } finally {
+      db.clear();
+    }
+  },
 };
 export type IndexProcess = typeof index;
 

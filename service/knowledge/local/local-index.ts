@@ -5,13 +5,15 @@ import type { Platform } from '../../jobs/capability.js';
 import type { StoreFiles } from '../store-files.js';
 import type { Stores } from '../stores.js';
 import { createCatchUp, indexName } from './catch-up.js';
-import type { IndexProcess } from './index-process.js';
+import type { IndexProcess, LooseChunk } from './index-process.js';
 import type { Hit, Query } from './ranking.js';
 
 /** This worker's copy of the stores that it has searched. SQLite blocks, so it lives in a process of its own. */
 export interface LocalIndex {
   /** Sees every change that was made to the store before the call. */
   search(store: string, query: Query): Promise<Hit[]>;
+  /** Searches chunks that are in no store. A hit's `file_id` is its place in the list. */
+  rank(chunks: LooseChunk[], query: Query): Promise<Hit[]>;
   /** Catches up soon, in the background, so that the next search need not. */
   warm(store: string): void;
   stop(): Promise<void>;
@@ -90,6 +92,7 @@ export function createLocalIndex(platform: Platform, stores: Stores, storeFiles:
 
   return {
     search: (store, query) => inTurn(store, (index, name) => index.call('search', { name, query })),
+    rank: async (chunks, query) => (await connect()).call('rank', { chunks, query }),
     warm(store) {
       if (stale.has(store)) return;
       stale.add(store);

@@ -23,23 +23,36 @@ const CANDIDATES = 200;
 /** Each term costs a pass over the chunks that hold it. */
 const MAX_TERMS = 128;
 
+/** A label counts twice. FTS5 fixes k1 at 1.2; counting each word as 0.6 makes it 2. */
+const BM25 = 'bm25(terms, 1.2, 0.6)';
+/** For words that stand side by side as they do in the query. */
+const PHRASE_WEIGHT = 0.2;
+
 const fileOf = (chunk: number): number => Math.floor(chunk / 2 ** CHUNK_BITS);
+
+/** The chunks that hold any of the terms, with their BM25. */
+function matching(db: IndexDatabase, terms: string[], files?: Set<number>): [id: number, score: number][] {
+  if (terms.length === 0) return [];
+  const among = files ? `AND (rowid >> ${CHUNK_BITS}) IN (SELECT value FROM json_each(?))` : '';
+  return db.rows(
+    `SELECT rowid, -${BM25} AS score FROM terms WHERE terms MATCH ? ${among} ORDER BY score DESC LIMIT ${CANDIDATES}`,
+    terms.join(' OR '),
+    ...(files ? [JSON.stringify([...files])] : []),
+  );
+}
 
 /**
  * BM25 has no scale of its own. The best chunk scores the share of the query's terms that it holds, and the others
  * in proportion, so that a store with one weak match does not outrank another with a good one.
  */
 function byText(db: IndexDatabase, text: string, files?: Set<number>): Scores {
-  const terms = queryTerms(text)
-    .slice(0, MAX_TERMS)
-    .map((term) => `"${term}"`);
-  if (terms.length === 0) return new Map();
-  const among = files ? `AND (rowid >> ${CHUNK_BITS}) IN (SELECT value FROM json_each(?))` : '';
-  const ranked = db.rows<[id: number, bm25: number]>(
-    `SELECT rowid, bm25(terms) AS score FROM terms WHERE terms MATCH ? ${among} ORDER BY score LIMIT ${CANDIDATES}`,
-    terms.join(' OR '),
-    ...(files ? [JSON.stringify([...files])] : []),
-  );
+  const query = queryTerms(text);
+  const quoted = (terms: string[]): string[] => terms.slice(0, MAX_TERMS).map((term) => `"${term}"`);
+  const terms = quoted(query.terms);
+  const withPhrases = new Map(matching(db, quoted(query.phrases), files));
+  const ranked = matching(db, terms, files)
+    .map(([id, score]) => [id, score + PHRASE_WEIGHT * (withPhrases.get(id) ?? 0)] as const)
+    .sort((a, b) => b[1] - a[1]);
   const [best] = ranked;
   if (!best) return new Map();
   const held = terms.filter(
