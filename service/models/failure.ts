@@ -26,6 +26,8 @@ export class Failure extends Error {
   }
 }
 
+type ReplyHeaders = Record<string, string | string[] | undefined>;
+
 const OVERFLOW = new RegExp(
   [
     'context_length_exceeded|exceed_context_size',
@@ -62,7 +64,7 @@ function quirkIn(text: string): Quirk | undefined {
   return /response_format/.test(text) ? 'response_format' : undefined;
 }
 
-function retryAfterMs(headers: Record<string, unknown>, text: string): number | undefined {
+function retryAfterMs(headers: ReplyHeaders, text: string): number | undefined {
   // Gemini gives the wait in its message only.
   const inWords = /(?:retry|try again) in ([\d.]+)s\b/i.exec(text)?.[1];
   const [exact, value] = [Number(headers['retry-after-ms']), String(headers['retry-after'] ?? inWords)];
@@ -80,11 +82,7 @@ function hintFor(status: number, param: string | undefined): string | undefined 
 }
 
 /** Reads a server's error: an HTTP reply, or with no `status`, an error object inside a stream. */
-export function serverFailure(
-  body: unknown,
-  status?: number,
-  headers: Record<string, unknown> = {},
-): Failure {
+export function serverFailure(body: unknown, status?: number, headers: ReplyHeaders = {}): Failure {
   const fields = fieldsOf(body);
   const said = fields.message ?? fields.detail ?? body;
   const text = (typeof said === 'string' ? said : JSON.stringify(said)).trim() || 'no reason given';

@@ -89,6 +89,7 @@ export function createTransport({ models: limits }: Config): Transport {
     const total = limit('total', 'did not finish within');
     let silence = limit('first_byte', 'sent nothing for');
     let settled = false;
+    let chunks: AsyncGenerator<Buffer> | undefined;
 
     async function* watched(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
       let bytes = 0;
@@ -111,7 +112,7 @@ export function createTransport({ models: limits }: Config): Transport {
     }
 
     const fetch: Fetch = async (url, init = {}) => {
-      const request = requestFor(provider, new URL(url as string), init);
+      const request = requestFor(provider, new URL(url), init);
       const { statusCode, headers, body } = await agent
         .request({ ...request, signal: controller.signal })
         .catch((error: unknown) => {
@@ -122,19 +123,23 @@ export function createTransport({ models: limits }: Config): Transport {
       const type = String(headers['content-type']);
       if (type.startsWith('text/html')) throw fail(unreadable('it is a web page.'));
       body.on('error', () => settled || fail(unfinishedStream()));
-      return new Response(watched(body), { headers: { 'content-type': type } });
+      chunks = watched(body);
+      return new Response(chunks, { headers: { 'content-type': type } });
     };
 
     signal.addEventListener('abort', onAbort);
     try {
       const result = await use(fetch);
       controller.signal.throwIfAborted();
-      setTimeout(() => controller.abort(null), LINGER_MS).unref();
+      settled = true;
+      const linger = setTimeout(() => controller.abort(), LINGER_MS).unref();
+      const ended = (): void => clearTimeout(linger);
+      // Once settled, one step of `watched` discards the rest of the reply.
+      chunks?.next().then(ended, ended);
       return result;
     } catch (error) {
       throw fail(error instanceof Failure ? error : unreadable(messageOf(error)));
     } finally {
-      settled = true;
       clearTimeout(total);
       clearTimeout(silence);
       signal.removeEventListener('abort', onAbort);

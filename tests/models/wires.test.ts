@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { chunk, wordVector } from '../support/model-server.js';
+import { until } from '../support/until.js';
 import {
   CITY_FORMAT,
   PNG,
@@ -100,6 +101,14 @@ describe('Chat Completions', () => {
   ])('an answer with %s is whole', async (_, reply) => {
     at.model.reply(reply);
     expect((await round()).message).toEqual({ role: 'assistant', content: 'Hi' });
+  });
+
+  test('a connection stays open for the next round when the reply ends just after [DONE]', async () => {
+    at.model.reply({ text: 'Hi', gapMs: 10 });
+    await round();
+    const [request] = at.model.requests;
+    await until(() => request.closed || request.ended);
+    expect(request.closed).toBe(false);
   });
 
   test('reasoning and signatures go back to their provider alone, from any process', async () => {

@@ -13,6 +13,8 @@ export interface ModelCall {
   last: any;
   /** The client went away before the reply was complete. */
   closed: boolean;
+  /** The reply was sent to its end. */
+  ended: boolean;
 }
 
 export interface ScriptedReply {
@@ -183,8 +185,9 @@ export async function startModelServer(initial?: Responder): Promise<ModelServer
       body: {},
       last: undefined,
       closed: false,
+      ended: false,
     };
-    res.on('close', () => (call.closed = !res.writableEnded));
+    res.on('close', () => Object.assign(call, { closed: !res.writableEnded, ended: res.writableEnded }));
     try {
       if (req.method === 'POST') call.body = await json(req);
       call.last = call.body.messages?.at(-1);

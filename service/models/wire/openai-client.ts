@@ -33,7 +33,8 @@ export async function* eventsOf(response: Response): AsyncGenerator<string> {
   const ready: string[] = [];
   const parser = createParser({ onEvent: ({ data }) => void (data && ready.push(data)) });
   const decoder = new TextDecoder();
-  for await (const bytes of response.body as AsyncIterable<Uint8Array>) {
+  // To cancel at `[DONE]` would close a connection that the next round can use.
+  for await (const bytes of (response.body as ReadableStream<Uint8Array>).values({ preventCancel: true })) {
     parser.feed(decoder.decode(bytes, { stream: true }));
     yield* ready.splice(0);
   }
