@@ -73,13 +73,19 @@ function faultsOf({ issues }: z.ZodError): Fault[] {
 }
 
 /** Tags that YAML does not define, such as Python's, are read as plain maps, lists and text. */
-export function readDocument(text: string, options: DocumentOptions): SourceDocument {
-  const { code, hint, fileName, textFields, maxAliasCount = 100 } = options;
+export function readDocument(given: string, options: DocumentOptions): SourceDocument {
+  const { code, fileName, textFields, maxAliasCount = 100 } = options;
+  const text = given.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   // A pretty error would quote the text, which may hold secrets.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
   const place = (offset: number): string =>
     `${fileName === undefined ? 'Line' : `${fileName}, line`} ${Math.max(1, lineCounter.linePos(offset).line)}`;
+
+  // Text copied from a web page looks right and is not.
+  const hint = /(^|:)[ ]*\u00a0/m.test(text)
+    ? `The text has no-break spaces where plain ones belong; replace them. ${options.hint}`
+    : options.hint;
 
   const [error] = document.errors;
   if (error) {

@@ -48,7 +48,7 @@ function attachmentOf(response: Response): { name?: string } | undefined {
   if (header === null) return undefined;
   try {
     const { type, parameters } = contentDisposition.parse(header);
-    const name = (parameters.filename as string | undefined)?.split(/[/\\]/).at(-1);
+    const name = parameters.filename?.split(/[/\\]/).at(-1);
     return type === 'attachment' || name ? { name } : undefined;
   } catch {
     // The body is still worth keeping when only its name is malformed.

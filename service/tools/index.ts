@@ -4,6 +4,7 @@ import type { Tool } from '../catalog/tool.js';
 import type { Capability, Platform } from '../jobs/capability.js';
 import { toolCallKind } from './call.js';
 import type { McpTool, ToolSummary } from './contract.js';
+import { relaxDefaults } from './mcp/schema.js';
 import { createMcpServers } from './mcp/servers.js';
 
 export type { McpTool, ToolCallInput, ToolCallOutput, ToolSummary } from './contract.js';
@@ -45,7 +46,7 @@ export function createTools(platform: Platform, plugins: Plugins): Tools {
           name,
           tool: `${server}/${name}`,
           description: description ?? title ?? '',
-          parameters: inputSchema,
+          parameters: relaxDefaults(inputSchema).parameters,
         }));
       },
     },

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
 import { sha256 } from '../../base/ids.js';
-import { templatesIn } from '../../base/templates.js';
 import { toParameterList } from '../../catalog/parameters.js';
 import type { StatefulTool } from '../../catalog/tool.js';
 import type { ToolStepInput, ToolStepOutput } from '../../stages/index.js';
 import { stageOf } from '../../stages/position.js';
 
+import { render } from '../prompts.js';
 import {
   approvalField,
   defineToolset,
@@ -15,8 +15,6 @@ import {
   type ToolResult,
   type Toolset,
 } from './toolset.js';
-
-const render = templatesIn(new URL('../prompts/', import.meta.url));
 
 const MAX_NAME_LENGTH = 64;
 

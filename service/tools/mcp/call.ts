@@ -7,6 +7,8 @@ import { checkArguments } from '../../handlers/arguments.js';
 import { cutOff, subjectOf, toolError, type Invocation, type Outcome } from '../../handlers/invocation.js';
 import type { Platform } from '../../jobs/capability.js';
 import type { Context, Step } from '../../jobs/kind.js';
+import { ANSWER_LOST } from './connect.js';
+import { relaxDefaults } from './schema.js';
 import type { McpServers } from './servers.js';
 
 /** The job's time-out decides, not the SDK's 60 s. This is the longest that a timer can wait. */
@@ -62,13 +64,14 @@ export function callMcpTool(
         param: 'tool',
         hint: `The server has ${quoted(tools.map((other) => other.name))}.`,
       });
-    checkArguments(subject, tool.inputSchema, call.arguments);
+    const { parameters, defaults } = relaxDefaults(tool.inputSchema);
+    checkArguments(subject, parameters, call.arguments);
 
     await step.markUnsafe();
     let answer: CallToolResult;
     try {
       answer = await client.callTool(
-        { name, arguments: call.arguments },
+        { name, arguments: { ...defaults, ...call.arguments } },
         {
           toolDefinition: tool,
           signal: ctx.signal,
@@ -84,7 +87,9 @@ export function callMcpTool(
     } catch (error) {
       ctx.signal.throwIfAborted();
       const reason = secrets.mask(messageOf(error));
-      const refused = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status < 500);
+      const refused =
+        (error instanceof ProtocolError && error.code !== ANSWER_LOST) ||
+        (error instanceof SdkHttpError && error.status < 500);
       throw refused ? toolError(`${subject} failed: ${reason}`) : cutOff(subject, reason);
     }
 

@@ -51,7 +51,7 @@ export function readMcpServers(home: string): McpServer[] {
   const source = readDocument(new TextDecoder().decode(readFileSync(path)), {
     code: 'invalid_config',
     fileName: path,
-    hint: 'It must be JSON saved as UTF-8, like {"mcpServers": {"NAME": {"command": "…", "args": []}}}.',
+    hint: 'It must be JSON saved as UTF-8, with no comments, like {"mcpServers": {"NAME": {"command": "…", "args": []}}}.',
   });
   if (source.value === null) return [];
   const { mcpServers } = source.parse(z.object({ mcpServers: z.record(z.string().min(1), entry) }));

@@ -16,6 +16,23 @@ export interface Connection {
 
 const STDERR_CHARS_KEPT = 2000;
 
+/** The code of the error that stands in for an answer which will never come. It lies outside JSON-RPC's own range. */
+export const ANSWER_LOST = -40_001;
+
+/** When the stream of an answer ends without it, the SDK would leave the request waiting for its time-out. */
+function failingOnLostStreams(transport: Transport): Transport {
+  const send = transport.send.bind(transport);
+  transport.send = (message, options) => {
+    if (!('id' in message && 'method' in message && message.method.startsWith('tools/')))
+      return send(message, options);
+    const error = { code: ANSWER_LOST, message: 'the connection closed before the answer' };
+    // This also fires after a real answer, when the client no longer knows the id and ignores it.
+    const onRequestStreamEnd = (): void => transport.onmessage?.({ jsonrpc: '2.0', id: message.id, error });
+    return send(message, { ...options, onRequestStreamEnd });
+  };
+  return transport;
+}
+
 async function transportFor(
   { config, guard }: Platform,
   server: McpServer,
@@ -37,11 +54,10 @@ async function transportFor(
     return transport;
   }
   const { SSEClientTransport, StreamableHTTPClientTransport } = await import('@modelcontextprotocol/client');
-  const fetch: FetchLike = (url, init) =>
-    guard.fetch('caller', url, init as RequestInit) as Promise<Response>;
+  const fetch: FetchLike = (url, init) => guard.fetch('caller', url, init as RequestInit);
   const options = { fetch, requestInit: { headers: fillSecrets(server.headers, secrets.secret) } };
   const Remote = server.transport === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
-  return new Remote(new URL(server.url), options);
+  return failingOnLostStreams(new Remote(new URL(server.url), options));
 }
 
 /** Starts or dials a server. Throws `tool_error`, with what the server last printed. */
