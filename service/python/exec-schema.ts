@@ -22,6 +22,7 @@ export const execInput = z.strictObject({
   items: z.array(z.unknown()).optional().describe('Given to the code as `_items`: `[{"json": {...}}]`.'),
   each: z.boolean().optional().describe('Runs the code once per `_item`.'),
   variables: z.record(z.string(), z.unknown()).optional().describe('Become globals.'),
+  return_variables: z.array(z.string()).optional().describe('Globals whose final values come back.'),
   files: z.array(fileInput).optional().describe('Placed in the working folder.'),
   session: z
     .string()
@@ -46,6 +47,13 @@ export const execOutput = z.object({
   truncated: z.boolean().describe('Whether output or files were left out because of a limit.'),
   traceback: z.string().nullable(),
   files: z.array(fileOutput).describe('New and changed files, and open figures.'),
+  variables: z.record(z.string(), z.unknown()).optional().describe('Those named in `return_variables`.'),
+  state: z.unknown().optional().describe('What the code gave `utils.set_state`.'),
+  images: z.array(z.string()).optional().describe('The names of the `files` that `utils.show_image` showed.'),
+  packages_required: z
+    .array(z.string())
+    .optional()
+    .describe('With the error `packages_required`: the `packages` with which to run the code again.'),
   session: z
     .object({
       id: z.string(),

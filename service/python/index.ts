@@ -1,7 +1,92 @@
+import { OffstageError, toOffstageError } from '../base/errors.js';
 import type { Capability, Platform } from '../jobs/capability.js';
+import type { Level } from '../sandbox/launch.js';
+import { openSandbox } from '../sandbox/probe.js';
+import { findEnvironment } from './environment.js';
+import { execKind, type RunCall } from './exec.js';
+import { createPackages, type Packages } from './packages/admin.js';
+import { createPackageSets, type PackageSets } from './packages/sets.js';
+import { Runtime } from './runtime.js';
+import { createSessions, type Sessions } from './sessions/admin.js';
+import { joinFleet } from './sessions/fleet.js';
+import type { PeerMessage } from './sessions/forwarding.js';
+import { Mailbox } from './sessions/mailbox.js';
+import { SessionRecords } from './sessions/records.js';
 
-export type Python = Capability;
+export type { ExecInput, ExecOutput } from './exec-schema.js';
+export { sessionId } from './sessions/records.js';
 
-export function createPython(_platform: Platform): Python {
-  return { kinds: [] };
+export interface Python extends Capability {
+  sessions: Sessions;
+  packages: Packages;
+}
+
+interface Worker {
+  isolation: Level | null;
+  run: RunCall;
+  countSandboxes?(): Record<string, number>;
+  stop?(): Promise<void>;
+}
+
+function unableWorker(problem: OffstageError): Worker {
+  return { isolation: null, run: () => Promise.reject(problem) };
+}
+
+async function startWorker(
+  platform: Platform,
+  sets: PackageSets,
+  records: SessionRecords,
+  mailbox: Mailbox<PeerMessage>,
+): Promise<Worker> {
+  const { config, log } = platform;
+  const sandbox = await openSandbox(config, (await findEnvironment(config)).interpreter);
+  const { level, skipped } = sandbox;
+  if (level === 'none') log.warn('Python runs unconfined, since isolation is set to none');
+  else if (skipped.length > 0)
+    log.warn({ isolation: level, skipped }, 'Python runs at a lower isolation level');
+  const runtime = new Runtime(platform, sandbox, sets);
+  const fleet = await joinFleet(runtime, records, mailbox);
+  runtime.pool.warmUp();
+  return {
+    isolation: level,
+    run: (call, job) =>
+      call.input.session === undefined
+        ? runtime.runOnce(call, job)
+        : fleet.run(call.input.session, call, job),
+    countSandboxes: () => ({
+      spare: runtime.pool.spareCount,
+      running: runtime.runningCalls,
+      session: fleet.idleCount(),
+    }),
+    stop: () => fleet.stop().finally(() => runtime.stop()),
+  };
+}
+
+export function createPython(platform: Platform): Python {
+  const records = new SessionRecords(platform);
+  const mailbox = new Mailbox<PeerMessage>(platform);
+  const sets = createPackageSets(platform);
+  const sessions = createSessions(platform, records, mailbox);
+  let worker = unableWorker(new OffstageError('sandbox_unavailable', 'This process runs no Python.'));
+
+  return {
+    kinds: [execKind(platform, records, (call, job) => worker.run(call, job))],
+    sessions,
+    packages: createPackages(platform, sets),
+    async start(queues) {
+      if (!queues.includes('code')) return;
+      // The other queues go on, and each Python job fails with the fix.
+      worker = await startWorker(platform, sets, records, mailbox).catch((cause: unknown) => {
+        const problem = toOffstageError(cause);
+        platform.log.error(
+          { reason: problem.message, fix: problem.hint },
+          'Python jobs will fail on this worker',
+        );
+        return unableWorker(problem);
+      });
+    },
+    stop: async () => worker.stop?.(),
+    sweep: () => sessions.sweep(),
+    describe: () => ({ isolation: worker.isolation, sandboxes: worker.countSandboxes?.() }),
+  };
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 
 const count = z.number().int().positive();
 const amount = z.number().positive();
+const folders = z.array(z.string().startsWith('/', 'must be an absolute path')).default([]);
 
 export const pythonSettings = {
   python: z
@@ -23,6 +24,32 @@ export const pythonSettings = {
       max_output_kb: count.default(256).describe('Kept of stdout, and of stderr: the start and the end.'),
       max_result_mb: amount.default(32).describe('Largest result, as JSON.'),
       max_files: count.default(200).describe('Most files that one call returns.'),
+      preload: z
+        .array(z.string())
+        .default(['numpy', 'pandas', 'matplotlib.pyplot', 'matplotlib.backends.backend_agg'])
+        .describe('Modules that a worker imports once, ahead of the jobs that use them.'),
+      allow_host_network: z.boolean().default(false).describe('Lets jobs ask for `network: host`.'),
+      readable_folders: folders.describe('Host folders that all code may read, at the same paths.'),
+      writable_folders: folders.describe('Host folders that all code may change, at the same paths.'),
+      sessions: z
+        .strictObject({
+          idle_seconds: amount.default(900).describe('An idle session is then saved, and its process ends.'),
+          max_live: count.default(256).describe('Sessions that one worker keeps running.'),
+          max_snapshot_mb: amount.default(512).describe("Saved of a session's variables and files."),
+        })
+        .prefault({}),
+      packages: z
+        .strictObject({
+          allow: z.array(z.string()).default(['*']).describe('Names that jobs may ask for. `*` is any text.'),
+          install_from_code: z
+            .boolean()
+            .default(false)
+            .describe('Lets `utils.install_packages` install without approval.'),
+          index_url: z.url().optional().describe("Unset, pip's own settings name the index."),
+          timeout_seconds: amount.default(900).describe('Longest installation.'),
+          max_download_mb: count.default(4096).describe('Temporary space of one installation.'),
+        })
+        .prefault({}),
     })
     .prefault({}),
 };

@@ -1,6 +1,90 @@
-import type { Route } from '../route.js';
+import { z } from 'zod';
+import { pageOf, pageQuery } from '../../base/paging.js';
+import { execInput } from '../../python/exec-schema.js';
+import { packageSet } from '../../python/packages/sets.js';
+import { sessionObject } from '../../python/sessions/records.js';
+import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
 
-export function pythonRoutes(_services: Services): Route[] {
-  return [];
+const tag = 'Python';
+const deleted = z.object({ id: z.string(), object: z.string(), deleted: z.literal(true) });
+
+function sessionRoutes({ python: { sessions } }: Services): Route[] {
+  return [
+    route({
+      method: 'get',
+      path: '/v1/python/sessions',
+      tag,
+      summary: 'List Python sessions',
+      query: pageQuery,
+      response: pageOf(sessionObject),
+      handle: ({ query }) => sessions.list(query),
+    }),
+    route({
+      method: 'get',
+      path: '/v1/python/sessions/:session',
+      tag,
+      summary: 'Get a session, by its key or id',
+      response: sessionObject,
+      handle: ({ params }) => sessions.get(params.session),
+    }),
+    route({
+      method: 'post',
+      path: '/v1/python/sessions/:session/reset',
+      tag,
+      summary: "Drop a session's variables and files, and keep its settings",
+      response: sessionObject,
+      handle: ({ params }) => sessions.reset(params.session),
+    }),
+    route({
+      method: 'delete',
+      path: '/v1/python/sessions/:session',
+      tag,
+      summary: 'Delete a session',
+      response: deleted,
+      async handle({ params }) {
+        const { id } = await sessions.get(params.session);
+        await sessions.remove(id);
+        return { id, object: 'python.session.deleted', deleted: true };
+      },
+    }),
+  ];
+}
+
+function packageRoutes({ python: { packages } }: Services): Route[] {
+  return [
+    route({
+      method: 'get',
+      path: '/v1/python/packages',
+      tag,
+      summary: 'List package sets',
+      query: pageQuery,
+      response: pageOf(packageSet),
+      handle: ({ query }) => packages.list(query),
+    }),
+    route({
+      method: 'post',
+      path: '/v1/python/packages',
+      tag,
+      summary: 'Build a package set ahead of the jobs that name it',
+      body: z.strictObject({ packages: execInput.shape.packages.unwrap().min(1) }),
+      response: packageSet,
+      handle: ({ body, caller, signal }) => packages.add(body.packages, { caller, signal }),
+    }),
+    route({
+      method: 'delete',
+      path: '/v1/python/packages/:id',
+      tag,
+      summary: 'Remove a package set. A job that names it builds it again.',
+      response: deleted,
+      async handle({ params: { id } }) {
+        await packages.remove(id);
+        return { id, object: 'python.package_set.deleted', deleted: true };
+      },
+    }),
+  ];
+}
+
+export function pythonRoutes(services: Services): Route[] {
+  return [...sessionRoutes(services), ...packageRoutes(services)];
 }

@@ -1,0 +1,65 @@
+import { posix } from 'node:path';
+import type { Config } from '../base/config/schema.js';
+import { OffstageError } from '../base/errors.js';
+import { secretValue } from '../base/secrets.js';
+import type { FileInput } from '../files/store.js';
+import type { Platform } from '../jobs/capability.js';
+import type { RunSettings } from './call.js';
+import { refuseUnlessAllowed } from './packages/names.js';
+import { isWorkspacePath, plainName } from './transfer.js';
+
+function invalid(field: string, problem: string, hint: string): OffstageError {
+  return new OffstageError('invalid_request', `input.${field}: ${problem}`, {
+    param: `input.${field}`,
+    hint,
+  });
+}
+
+/** Checked when a job is accepted, and again by the worker, whose settings may differ. */
+export function checkSettings(config: Config, settings: Partial<RunSettings>): void {
+  const { max_memory_mb, allow_host_network, memory_mb: usual } = config.python;
+  if ((settings.memory_mb ?? 0) > Math.max(max_memory_mb, usual))
+    throw invalid('memory_mb', `at most ${max_memory_mb}`, 'The operator can raise python.max_memory_mb.');
+  if (settings.network === 'host' && !allow_host_network) {
+    const hint = 'Use "web", or have the operator set python.allow_host_network.';
+    throw invalid('network', '"host" is switched off', hint);
+  }
+  for (const name of settings.secrets ?? []) {
+    if (/^$|[=\0]/.test(name) || secretValue(config, name, 'input.secrets').includes('\0'))
+      throw invalid(
+        'secrets',
+        `${JSON.stringify(name)} cannot be an environment variable`,
+        'Rename the secret.',
+      );
+  }
+  refuseUnlessAllowed(config, settings.packages ?? [], 'input.packages');
+}
+
+/** Checks that the files exist and fit, and gives each a name of its own in the working folder. */
+export async function nameFiles(
+  { files, config }: Platform,
+  inputs: FileInput[],
+): Promise<Required<FileInput>[]> {
+  const stored = await Promise.all(
+    inputs.map(({ file_id }, index) => files.get(file_id, `input.files[${index}].file_id`)),
+  );
+  const named = new Map<string, string>();
+  let bytes = 0;
+  for (const [index, file] of stored.entries()) {
+    const wanted = inputs[index]?.name?.replace(/^\.\//, '') ?? plainName(file.filename, file.id);
+    if (!isWorkspacePath(wanted)) {
+      const hint = 'Use a name like "sales.csv" or "data/sales.csv".';
+      throw invalid(`files[${index}].name`, 'must be a path inside the working folder', hint);
+    }
+    const extension = posix.extname(wanted);
+    let name = wanted;
+    for (let copy = 2; (named.get(name) ?? file.id) !== file.id; copy++)
+      name = `${wanted.slice(0, wanted.length - extension.length)}-${copy}${extension}`;
+    if (!named.has(name)) bytes += file.bytes;
+    named.set(name, file.id);
+  }
+  const { disk_mb } = config.python;
+  if (bytes > disk_mb * 1024 * 1024)
+    throw invalid('files', `together they pass ${disk_mb} MB`, 'The operator can raise python.disk_mb.');
+  return [...named].map(([name, file_id]) => ({ file_id, name }));
+}

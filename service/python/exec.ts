@@ -1,0 +1,77 @@
+import { OffstageError } from '../base/errors.js';
+import type { FileOutput } from '../files/store.js';
+import type { Platform } from '../jobs/capability.js';
+import { defineKind, type Context, type Kind, type Step } from '../jobs/kind.js';
+import { checkSettings, nameFiles } from './accept.js';
+import type { Call, Job, StoredInput } from './call.js';
+import { execInput, execOutput, type ExecInput, type ExecOutput } from './exec-schema.js';
+import type { Outcome } from './execution.js';
+import { noSuchSession, sessionId, type SessionRecords } from './sessions/records.js';
+
+export type RunCall = (call: Call, job: Job) => Promise<Outcome>;
+
+function jobFor({ tools }: StoredInput, ctx: Context, step: Step): Job {
+  let toolCalls = 0;
+  return {
+    signal: ctx.signal,
+    emit: (event) => ctx.emit(event),
+    markUnsafe: () => step.markUnsafe(),
+    async callTool(tool, args) {
+      if (tools && !tools.includes(tool)) {
+        throw new OffstageError('tool_not_allowed', `This code may not call ${JSON.stringify(tool)}.`, {
+          hint: `It may call: ${tools.join(', ') || 'no tools'}.`,
+        });
+      }
+      await step.markUnsafe();
+      const input = { tool, arguments: args };
+      const options = { canAsk: false };
+      return ctx.call<{ result: unknown; files: FileOutput[] }>(
+        `tool/${toolCalls++}`,
+        'tool.call',
+        input,
+        options,
+      );
+    },
+  };
+}
+
+export function execKind(platform: Platform, records: SessionRecords, runCall: RunCall): Kind {
+  return defineKind<ExecInput, ExecOutput, StoredInput>({
+    name: 'python.exec',
+    description: 'Runs Python in a sandbox.',
+    queue: 'code',
+    input: execInput,
+    output: execOutput,
+    timeoutSeconds: platform.config.python.timeout_seconds,
+
+    async accept(input, { holder }) {
+      checkSettings(platform.config, input);
+      const files = await nameFiles(platform, input.files ?? []);
+      const holds = platform.files.hold(
+        files.map(({ file_id }) => file_id),
+        holder,
+      );
+      if (input.session === undefined) return { input: { ...input, files }, writes: holds };
+      const session = sessionId(input.session);
+      if (session === input.session && !(await records.find(session)))
+        throw noSuchSession(session, 'input.session');
+      return {
+        input: { ...input, files, session },
+        orderKey: session,
+        writes: [...holds, ...records.creation(session)],
+      };
+    },
+
+    run: (input, ctx) =>
+      ctx.step(
+        'exec',
+        async (step) => {
+          const call = { jobId: ctx.job.id, holder: ctx.job.holder, input };
+          const { output, error } = await runCall(call, jobFor(input, ctx, step));
+          if (error) throw error.withOutput(output);
+          return output;
+        },
+        { repeatable: true },
+      ),
+  });
+}

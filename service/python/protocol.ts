@@ -1,0 +1,65 @@
+// What a confined process sends, as lines of JSON. Job code can write them too, so each is checked.
+import { z } from 'zod';
+
+const text = z.string().max(30_000);
+const names = z.array(z.string().max(4096));
+
+const failure = z.object({
+  message: text,
+  traceback: text.nullable(),
+  cause: z
+    .enum(['memory', 'disk', 'processes', 'input', 'module', 'network', 'result', 'size', 'packages'])
+    .nullable(),
+  packages: names.optional(),
+});
+export type Failure = z.infer<typeof failure>;
+
+const done = z.object({
+  type: z.literal('done'),
+  result: z.unknown(),
+  items: z.array(z.object({ result: z.unknown().optional(), error: failure.optional() })).optional(),
+  variables: z.record(z.string(), z.unknown()).optional(),
+  state: z.unknown().optional(),
+  error: failure.nullable(),
+  files_left_out: z.boolean(),
+  images: names,
+  /** The session's variables. */
+  names: names.max(1000),
+});
+export type Done = z.infer<typeof done>;
+
+export const childMessage = z.discriminatedUnion('type', [
+  done,
+  /** Starts an output file. Its chunks follow. */
+  z.object({ type: z.literal('file'), name: z.string().min(1).max(4096) }),
+  z.object({ type: z.literal('chunk'), data: z.string() }),
+  z.object({ type: z.literal('progress'), message: text, progress: z.number().nullable() }),
+  z.object({
+    type: z.literal('tool'),
+    id: z.number(),
+    name: text,
+    arguments: z.record(z.string(), z.unknown()),
+  }),
+  z.object({ type: z.literal('install'), id: z.number(), packages: names }),
+  z.object({ type: z.literal('restored'), lost: names }),
+]);
+export type ChildMessage = z.infer<typeof childMessage>;
+
+const hash = z.string().regex(/^[0-9a-f]{64}$/);
+
+const snapshotPart = z.object({
+  kind: z.enum(['variables', 'notes', 'file', 'folder', 'link']),
+  names,
+  chunks: z.array(hash),
+  mode: z.number().optional(),
+  target: text.optional(),
+});
+export type SnapshotPart = z.infer<typeof snapshotPart>;
+
+/** What the fork that saves a session sends through the `data` pipe. `serial` says which request it answers. */
+export const snapshotMessage = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('chunk'), serial: z.number(), hash, data: z.string() }),
+  z.object({ type: z.literal('manifest'), serial: z.number(), parts: z.array(snapshotPart), lost: names }),
+  z.object({ type: z.literal('failed'), serial: z.number() }),
+]);
+export type SnapshotMessage = z.infer<typeof snapshotMessage>;

@@ -1,0 +1,84 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { OffstageError } from '../../base/errors.js';
+import { every, within } from '../../base/time.js';
+import type { Call, Job } from '../call.js';
+import type { Outcome } from '../execution.js';
+import type { Runtime } from '../runtime.js';
+import { Forwarding, type PeerMessage } from './forwarding.js';
+import { SessionHost } from './host.js';
+import type { Mailbox } from './mailbox.js';
+import type { SessionRecords } from './records.js';
+
+const RETRY_MS = 50;
+/** These leave the service time to end the processes, within the 8 s that it gives each part. */
+const FLUSH_MS = 6000;
+const FAREWELL_MS = 500;
+
+/** This worker's part in the fleet's sessions. */
+export interface SessionFleet {
+  /** Runs a call wherever its session is, or here if it is nowhere. */
+  run(session: string, call: Call, job: Job): Promise<Outcome>;
+  /** How many sessions wait here, in memory, for their next call. */
+  idleCount(): number;
+  /** Saves the sessions held here and lets other workers have them. */
+  stop(): Promise<void>;
+}
+
+export async function joinFleet(
+  runtime: Runtime,
+  records: SessionRecords,
+  mailbox: Mailbox<PeerMessage>,
+): Promise<SessionFleet> {
+  const { platform } = runtime;
+  const { redis, config, log, workerId } = platform;
+  const pulse = async (): Promise<void> =>
+    void (await redis.set(records.pulseKey(workerId), 1, 'PX', config.jobs.lock_ms));
+  await pulse();
+  const stopPulse = every(config.jobs.lock_ms / 5, log, pulse);
+  const host = new SessionHost(runtime, records);
+  const forwarding = new Forwarding(platform, mailbox, records, host);
+
+  async function run(session: string, call: Call, original: Job): Promise<Outcome> {
+    const soFar = { unsafe: false, streamed: false };
+    const job: Job = {
+      signal: original.signal,
+      emit(event) {
+        soFar.streamed = true;
+        original.emit(event);
+      },
+      markUnsafe() {
+        soFar.unsafe = true;
+        return original.markUnsafe();
+      },
+      callTool(name, args) {
+        soFar.unsafe = true;
+        return original.callTool(name, args);
+      },
+    };
+    for (;;) {
+      let answer = await host.run(session, call, job);
+      if ('holder' in answer) answer = await forwarding.forward(answer.holder, session, call, job);
+      if ('outcome' in answer) return answer.outcome;
+      job.signal.throwIfAborted();
+      if (soFar.unsafe) {
+        throw new OffstageError('outcome_unknown', "The session's worker went away while the code ran.", {
+          hint: 'The code could reach a network or tools, so it did not run again. Check its effects first.',
+        });
+      }
+      if (soFar.streamed) original.emit({ type: 'reset' });
+      soFar.streamed = false;
+      await delay(RETRY_MS);
+    }
+  }
+
+  return {
+    run,
+    idleCount: () => host.idleCount,
+    async stop() {
+      await within(FLUSH_MS, host.stop());
+      stopPulse();
+      await within(FAREWELL_MS, Promise.allSettled([forwarding.stop()]));
+      await within(FAREWELL_MS, Promise.allSettled([mailbox.close(), redis.del(records.pulseKey(workerId))]));
+    },
+  };
+}

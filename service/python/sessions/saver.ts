@@ -1,0 +1,94 @@
+import { messageOf } from '../../base/errors.js';
+import type { Platform } from '../../jobs/capability.js';
+import type { PythonProcess } from '../process.js';
+import type { SessionRecord, SessionRecords } from './records.js';
+import { Snapshot, type Manifest } from './snapshots.js';
+
+/** The reply goes out first. */
+const DELAY_MS = 20;
+/** After a snapshot that took longer than this, the session rests, so saving takes a bounded share of a core. */
+const CHEAP_MS = 100;
+const REST_FACTOR = 4;
+const MAX_REST_MS = 30_000;
+
+/** Decides when a live session is saved: after calls, one snapshot at a time. */
+export class Saver {
+  private running: Promise<void> | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private notBefore = 0;
+  private isIdle = false;
+  /** The count of calls at the last try, so that a session which cannot be saved is not tried in a loop. */
+  private triedAt: number;
+
+  /** `record` is the session's own, which this keeps in step with the store. */
+  constructor(
+    private readonly platform: Platform,
+    private readonly records: SessionRecords,
+    private readonly record: SessionRecord,
+    private readonly python: PythonProcess,
+    private manifest: Manifest,
+  ) {
+    this.triedAt = record.calls;
+  }
+
+  private async save(): Promise<void> {
+    const { record } = this;
+    const saved_calls = (this.triedAt = record.calls);
+    const snapshot = new Snapshot(this.platform, record, this.manifest);
+    const written = await snapshot.write(this.python).catch(async (error: unknown) => {
+      await snapshot.discard();
+      throw error;
+    });
+    const fields = { manifest: written.name, snapshot_bytes: written.bytes, saved_calls };
+    if (!(await this.records.update(record, fields))) return snapshot.discard();
+    const replaced = record.manifest;
+    Object.assign(record, fields);
+    this.manifest = written.manifest;
+    await snapshot.removeReplaced(written.manifest, replaced);
+  }
+
+  private start(): void {
+    if (this.running || !this.python.alive || this.triedAt === this.record.calls) return;
+    const start = performance.now();
+    this.running = this.save()
+      .catch((error: unknown) => {
+        const level = this.python.alive ? 'warn' : 'debug';
+        this.platform.log[level](
+          { session: this.record.id, reason: messageOf(error) },
+          'a session was not saved',
+        );
+      })
+      .finally(() => {
+        const took = performance.now() - start;
+        this.notBefore = took < CHEAP_MS ? 0 : performance.now() + Math.min(took * REST_FACTOR, MAX_REST_MS);
+        this.running = undefined;
+        if (this.isIdle) this.afterCall();
+      });
+  }
+
+  /** A call that follows at once may end the process, so a snapshot that is due forks ahead of it. */
+  beforeCall(): void {
+    this.isIdle = false;
+    clearTimeout(this.timer);
+    if (performance.now() >= this.notBefore) this.start();
+  }
+
+  afterCall(): void {
+    this.isIdle = true;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(
+      () => this.start(),
+      Math.max(this.notBefore - performance.now(), DELAY_MS),
+    ).unref();
+  }
+
+  /** Saves what is unsaved, if the process still runs, and then stops. */
+  async flush(): Promise<void> {
+    this.isIdle = false;
+    clearTimeout(this.timer);
+    await this.running;
+    this.triedAt = this.record.saved_calls;
+    this.start();
+    await this.running;
+  }
+}

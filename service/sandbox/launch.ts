@@ -1,0 +1,154 @@
+import { spawn, type ChildProcess, type IOType } from 'node:child_process';
+import { chownSync, mkdtempSync, realpathSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { OffstageError } from '../base/errors.js';
+import { removeFolder } from './folders.js';
+import {
+  GIT_CONFIG,
+  isWithin,
+  JAIL_PROGRAM,
+  NAME_SERVICE_PATHS,
+  outermost,
+  rootOptions,
+  SHARED_FOLDER,
+  SYSTEM_PATHS,
+} from './mounts.js';
+import { startProxy, type Dial } from './proxy.js';
+
+export type Level = 'namespaces' | 'landlock' | 'none';
+export type Network = 'off' | 'web' | 'host';
+
+/** What `offstage_jail/locate.py` says of an interpreter. */
+export interface Interpreter {
+  executable: string;
+  version: string;
+  paths: string[];
+  packageFolders: string[];
+  userPackages: string | null;
+}
+
+/** A way to confine processes that works on this machine. */
+export interface Sandbox {
+  level: Level;
+  interpreter: Interpreter;
+  bubblewrap?: string;
+  /** The service's home folder, which no sandbox may show. */
+  home: string;
+}
+
+/** What confined processes can reach, beside the system's programs and the interpreter. */
+export interface Access {
+  readable?: string[];
+  writable?: string[];
+  env?: Record<string, string | undefined>;
+  /** Where network `web` leads. */
+  dial?: Dial;
+}
+
+export interface Limits {
+  memory_mb: number;
+  disk_mb: number;
+  max_processes: number;
+}
+
+/** `nobody`. Root is exempt from the process limit, and owns the files that a sandbox shows. */
+const UNPRIVILEGED_USER = 65534;
+const CERTIFICATE_VARIABLES = ['SSL_CERT_FILE', 'REQUESTS_CA_BUNDLE', 'CURL_CA_BUNDLE', 'GIT_SSL_CAINFO'];
+
+function userFor({ level }: Sandbox): number | null {
+  return level !== 'none' && process.getuid?.() === 0 ? UNPRIVILEGED_USER : null;
+}
+
+/** Lets confined processes write to a folder that the service made. */
+export function handOver(sandbox: Sandbox, path: string): void {
+  const user = userFor(sandbox);
+  if (user !== null) chownSync(path, user, user);
+}
+
+function environmentFor({ interpreter }: Sandbox, folder: string): NodeJS.ProcessEnv {
+  return {
+    ...Object.fromEntries([...CERTIFICATE_VARIABLES, 'TZ'].map((name) => [name, process.env[name]])),
+    PATH: `${dirname(interpreter.executable)}:/usr/local/bin:/usr/bin:/bin`,
+    HOME: folder,
+    TMPDIR: folder,
+    USER: 'offstage',
+    LOGNAME: 'offstage',
+    LANG: 'C.UTF-8',
+    PYTHONUTF8: '1',
+    PYTHONPATH: interpreter.userPackages ?? undefined,
+    GIT_CONFIG_SYSTEM: GIT_CONFIG,
+  };
+}
+
+function refuseToShowHome({ home }: Sandbox, paths: string[]): void {
+  const [real = home] = outermost([home]).slice(-1);
+  const exposing = paths.find((path) => isWithin(real, path));
+  if (exposing === undefined) return;
+  throw new OffstageError(
+    'sandbox_unavailable',
+    `Code would see ${exposing}, and so Offstage's own secrets.`,
+    {
+      status: 503,
+      hint: `Move OFFSTAGE_HOME out of ${exposing}, or share a narrower folder.`,
+    },
+  );
+}
+
+export interface Launch extends Access {
+  hostNetwork: boolean;
+  /** For `offstage_jail/__main__.py`. */
+  request: object;
+  stdio: IOType[];
+}
+
+export interface Launched {
+  process: ChildProcess;
+  /** Shared with the jail, and removed when it ends. */
+  folder: string;
+  /** Settles once the process has ended and its folder is gone. */
+  finished: Promise<void>;
+}
+
+/** Starts the jail program: in bubblewrap at the `namespaces` level, and otherwise as it is. */
+export function launch(sandbox: Sandbox, options: Launch): Launched {
+  const { level, interpreter, bubblewrap = 'bwrap' } = sandbox;
+  const { hostNetwork, dial } = options;
+  const writable = outermost(options.writable ?? []);
+  const readable = outermost([
+    ...SYSTEM_PATHS,
+    ...(hostNetwork ? NAME_SERVICE_PATHS : []),
+    ...CERTIFICATE_VARIABLES.flatMap((name) => process.env[name] ?? []),
+    ...interpreter.paths,
+    ...(options.readable ?? []),
+    JAIL_PROGRAM,
+    GIT_CONFIG,
+  ]);
+  if (level !== 'none') refuseToShowHome(sandbox, [...readable, ...writable]);
+
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'offstage-jail-')));
+  handOver(sandbox, folder);
+  const stopProxy = dial && startProxy(join(folder, 'guard.sock'), dial);
+  const seenAs = level === 'namespaces' ? SHARED_FOLDER : folder;
+  const plan = { level, folder: seenAs, readable, writable, user: userFor(sandbox) };
+  const jail = ['-s', '-B', JAIL_PROGRAM, JSON.stringify({ plan, ...options.request })];
+  const [command, args] =
+    level === 'namespaces'
+      ? [
+          bubblewrap,
+          [...rootOptions({ readable, writable, folder, hostNetwork }), interpreter.executable, ...jail],
+        ]
+      : [interpreter.executable, jail];
+  // Detached, it has no terminal to write to, and Ctrl-C leaves the service time to save its sessions.
+  const child = spawn(command, args, {
+    cwd: '/',
+    detached: true,
+    stdio: options.stdio,
+    env: { ...environmentFor(sandbox, seenAs), ...options.env },
+  });
+  const finished = new Promise((resolve) => child.once('exit', resolve).on('error', resolve)).then(() => {
+    stopProxy?.();
+    return removeFolder(folder);
+  });
+  return { process: child, folder, finished };
+}

@@ -1,0 +1,31 @@
+"""What the service asks for. `plan.ts` writes these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+MB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a parent and all its children share."""
+
+    level: str
+    #: Shared with the service, for sockets and pipes. No child can reach it once confined.
+    folder: str
+    readable: list[str]
+    writable: list[str]
+    #: The user and group to become, when started as root.
+    user: int | None
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One child."""
+
+    id: str
+    network: str
+    memory_mb: int
+    disk_mb: int
+    max_processes: int
