@@ -150,6 +150,8 @@ class App:
         module = sys.modules["app"] = ModuleType("app")
         self.names = vars(module)
         self.names.update(ui=ui, utils=self, session=session, state={})
+        # `import utils` must give the same object as the global.
+        sys.modules["utils"] = cast(ModuleType, self)
         linecache.cache[APP_FILE] = (len(source), None, source.splitlines(keepends=True), APP_FILE)
         exec(compile(source, APP_FILE, "exec"), self.names)
         if not callable(self.names.get("view")):
