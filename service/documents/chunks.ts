@@ -20,9 +20,9 @@ export function tokensIn(text: string): number {
 
 function* piecesOf(text: string, line: number, limit: number, depth = 0): Generator<Piece> {
   const tokens = text.length > MAX_COUNTED_CHARS ? Infinity : tokensIn(text);
-  if (tokens <= limit) return yield { text, tokens, line };
   const at = BREAKS[depth];
-  if (at) for (const part of text.split(at)) yield* piecesOf(part, line, limit, depth + 1);
+  if (tokens <= limit) yield { text, tokens, line };
+  else if (at) for (const part of text.split(at)) yield* piecesOf(part, line, limit, depth + 1);
   // No character takes more than four tokens.
   else
     for (const [part] of text.matchAll(new RegExp(`.{1,${Math.max(1, limit >> 2)}}`, 'gsu')))
