@@ -12,9 +12,7 @@ import type { Dependencies } from './stores.js';
 import { threadKeys, threadSlot } from './thread-keys.js';
 import { blankThread, type Thread } from './thread-store.js';
 import { toolsetFor } from './toolsets/registry.js';
-
-/** What every provider takes as an image. */
-const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
+import { isImage } from './toolsets/toolset.js';
 
 function refuse(param: string, problem: string, hint?: string): never {
   throw new OffstageError('invalid_request', `${param}: ${problem}`, { param, hint });
@@ -82,7 +80,7 @@ async function messagesOf(
   );
   // A subtask works on its parent's files, and has not asked to look at them.
   const images = found
-    .filter(({ mime_type }) => IMAGE_TYPES.test(mime_type) && input.parent_thread === undefined)
+    .filter(({ mime_type }) => isImage(mime_type) && input.parent_thread === undefined)
     .map(({ id }): Block => ({ type: 'image_file', image_file: { file_id: id } }));
   const content = [...textBlocks(input.message?.trim() ? input.message : ''), ...images];
   if (content.length > 0 || attachments.length > 0)

@@ -1,6 +1,6 @@
 import type { FileOutput } from '../files/store.js';
 import { textBlocks, type Annotation, type Block, type ThreadMessage } from './message.js';
-import type { Citation } from './toolsets/toolset.js';
+import { isImage, type Citation } from './toolsets/toolset.js';
 
 function spansOf(whole: string, text: string): Pick<Annotation, 'text' | 'start_index' | 'end_index'>[] {
   const spans = [];
@@ -33,7 +33,7 @@ export function answerContent(
   // One file's name may be the end of another's.
   const annotations = found.filter((span, at) => span.start_index >= (found[at - 1]?.end_index ?? 0));
   const images = files
-    .filter(({ mime_type }) => mime_type.startsWith('image/'))
+    .filter(({ mime_type }) => isImage(mime_type))
     .map(({ file_id }): Block => ({ type: 'image_file', image_file: { file_id } }));
   return {
     content: [...textBlocks(text, annotations), ...images],

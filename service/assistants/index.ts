@@ -8,6 +8,7 @@ import type { AssistantParts } from './parts.js';
 import { createResources } from './resources.js';
 import { createRoles } from './role.js';
 import { runInput, runOutput } from './run-schema.js';
+import { pythonSessionOf } from './run-state.js';
 import { createRunStore } from './run-store.js';
 import type { Stores } from './stores.js';
 import { createThreadStore } from './thread-store.js';
@@ -23,7 +24,10 @@ export function createAssistants(platform: Platform, parts: AssistantParts): Ass
     messages,
     store: createAssistantStore(platform, roles, resources),
     threads: createThreadStore(platform, messages, resources, async ({ id }) => {
-      await parts.knowledge.threadStores.remove(id);
+      await Promise.all([
+        parts.knowledge.threadStores.remove(id),
+        parts.python.sessions.remove(pythonSessionOf(id)),
+      ]);
     }),
     runs: createRunStore(platform),
   };

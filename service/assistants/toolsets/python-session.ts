@@ -1,7 +1,14 @@
 import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
 import { execInput, type ExecInput, type ExecOutput } from '../../python/exec-schema.js';
-import { approvalField, latestByName, type Scope, type ToolCall, type ToolResult } from './toolset.js';
+import {
+  approvalField,
+  isImage,
+  latestByName,
+  type Scope,
+  type ToolCall,
+  type ToolResult,
+} from './toolset.js';
 
 export const codeEntry = z.strictObject({
   type: z.literal('code_interpreter'),
@@ -70,49 +77,93 @@ function failedLine(traceback: string | null | undefined): number {
   return Number(/^\s*File "[^"]*", line (\d+), in /m.exec(traceback ?? '')?.[1] ?? 1);
 }
 
-/** Runs code in the thread's session, with the files that the session has yet to get. */
+interface Ran {
+  output: Partial<ExecOutput>;
+  error?: ToolResult['error'];
+  notice?: string;
+}
+
+/** One `python.exec`, with the files that the session has yet to get. */
+async function exec(call: ToolCall, input: ExecInput, entry: CodeEntry, scope: CodeScope): Promise<Ran> {
+  const { begun = false, delivered = [] } = scope.state.get() ?? {};
+  const forCode = scope.files().filter(({ tools }) => tools?.includes('code_interpreter') ?? true);
+  const fresh = latestByName(forCode).filter(({ file_id }) => !delivered.includes(file_id));
+  const files = fresh.map(({ file_id, name }) => ({ file_id, name }));
+
+  const ran = await call
+    .run<ExecOutput>(
+      'python.exec',
+      { ...sessionSettings(entry, scope), ...input, files },
+      { timeoutSeconds: entry.timeout_seconds },
+    )
+    .then(
+      (output): Ran => ({ output }),
+      (error: unknown): Ran => {
+        if (!(error instanceof OffstageError) || scope.ctx.signal.aborted) throw error;
+        return { output: error.output ?? {}, error };
+      },
+    );
+  const { session, files: made = [] } = ran.output;
+  if (session) {
+    const still = session.state === 'new' ? [] : delivered;
+    changeState(scope, {
+      begun: true,
+      delivered: [...still, ...[...fresh, ...made].map(({ file_id }) => file_id)],
+    });
+  }
+  return { ...ran, notice: noticeOf(session, begun) };
+}
+
+/** Whether running the code again up to its `install_packages` would do nothing twice. */
+function startsWithInstall(code: string): boolean {
+  const before = code.split('install_packages(', 1).join('').split('\n').slice(0, -1);
+  return before.every((line) => /^\s*((import|from)\s[\w., *]+|#.*|try:|except.*:)?\s*$/.test(line));
+}
+
+/** Running Python cannot wait for a person, so the call has ended, and the assistant asks. */
+async function install(
+  call: ToolCall,
+  code: string,
+  packages: string[],
+  entry: CodeEntry,
+  scope: CodeScope,
+): Promise<Ran> {
+  await call.approve({ tool: 'install_packages', arguments: { packages } });
+  const again = startsWithInstall(code);
+  const ran = await exec(call, { code: again ? code : '', packages }, entry, scope);
+  // A set that cannot be installed would fail every later call.
+  if (ran.error && !['python_error', 'packages_required'].includes(ran.error.code)) return ran;
+  changeState(scope, { packages });
+  if (again) return ran;
+  const message = 'The packages are installed now, but the code had stopped at install_packages.';
+  return { ...ran, error: { code: 'packages_installed', message, hint: 'Run the rest of it.' } };
+}
+
+/** Runs code in the thread's session. */
 export async function runPython(
   call: ToolCall,
   code: string,
   entry: CodeEntry,
   scope: CodeScope,
 ): Promise<ToolResult & { content: Record<string, unknown> }> {
-  const { begun = false, delivered = [] } = scope.state.get() ?? {};
-  const forCode = latestByName(
-    scope.files().filter(({ tools }) => tools?.includes('code_interpreter') ?? true),
+  let ran = await exec(call, { code }, entry, scope);
+  const files = [...(ran.output.files ?? [])];
+  if (ran.output.packages_required) {
+    ran = await install(call, code, ran.output.packages_required, entry, scope);
+    files.push(...(ran.output.files ?? []));
+  }
+  const { error, notice, output } = ran;
+  const { result, state, stdout, stderr, traceback, truncated, images = [] } = output;
+  const shown = Object.entries({ state, stdout, stderr, traceback, truncated, notice }).filter(
+    ([, value]) => value,
   );
-  const fresh = forCode.filter(({ file_id }) => !delivered.includes(file_id));
-  const input = {
-    code,
-    files: fresh.map(({ file_id, name }) => ({ file_id, name })),
-    ...sessionSettings(entry, scope),
-  };
-
-  let output: Partial<ExecOutput>;
-  let error: OffstageError | undefined;
-  try {
-    output = await call.run<ExecOutput>('python.exec', input, { timeoutSeconds: entry.timeout_seconds });
-  } catch (thrown) {
-    if (!(thrown instanceof OffstageError) || scope.ctx.signal.aborted) throw thrown;
-    [error, output] = [thrown, thrown.output ?? {}];
-  }
-
-  const { result, stdout, stderr, traceback, truncated, session, files = [] } = output;
-  if (session) {
-    const still = session.state === 'new' ? [] : delivered;
-    changeState(scope, {
-      begun: true,
-      delivered: [...still, ...[...fresh, ...files].map(({ file_id }) => file_id)],
-    });
-  }
-  const shown = { stdout, stderr, traceback, truncated, notice: noticeOf(session, begun) };
+  const failed = (state as { success?: unknown } | undefined)?.success === false;
   return {
-    content: {
-      ...(!error && { result }),
-      ...Object.fromEntries(Object.entries(shown).filter(([, value]) => value)),
-    },
-    error,
+    content: { ...(!error && { result }), ...Object.fromEntries(shown) },
+    error:
+      error ?? (failed ? { code: 'reported_failure', message: 'The code said that it failed.' } : undefined),
     files,
+    images: files.filter(({ name, mime_type }) => images.includes(name) && isImage(mime_type)),
     script: { code, failed_at_line: error && failedLine(traceback) },
   };
 }

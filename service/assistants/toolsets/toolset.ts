@@ -121,6 +121,11 @@ export interface ThreadFile extends FileOutput {
   made_by: string | null;
 }
 
+/** Whether every provider takes this type as an image. */
+export function isImage(mimeType: string): boolean {
+  return /^image\/(png|jpeg|gif|webp)$/.test(mimeType);
+}
+
 /** The files as a working folder holds them: the last of each name. */
 export function latestByName<File extends FileOutput>(files: File[]): File[] {
   return [...new Map(files.map((file) => [file.name, file])).values()];
