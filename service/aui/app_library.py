@@ -1,12 +1,13 @@
 """What a Python app is written with. It is sent to the sandbox with each request, and keeps nothing."""
 
-import asyncio
+from __future__ import annotations
+
 import inspect
 import json
 import linecache
 import sys
 import traceback
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -153,7 +154,7 @@ class App:
         # `import utils` must give the same object as the global.
         sys.modules["utils"] = cast(ModuleType, self)
         linecache.cache[APP_FILE] = (len(source), None, source.splitlines(keepends=True), APP_FILE)
-        exec(compile(source, APP_FILE, "exec"), self.names)
+        exec(compile(source, APP_FILE, "exec", dont_inherit=True), self.names)
         if not callable(self.names.get("view")):
             raise AppError("The app must define view(state).")
 
@@ -169,7 +170,10 @@ class App:
         self._in_handler = True
         result = handler(argument)
         if inspect.iscoroutine(result):
-            asyncio.run(cast(Coroutine[Any, Any, object], result))
+            # Imported late: it would add to the time of every action.
+            import asyncio
+
+            asyncio.run(result)
         self._in_handler = False
 
     def draw(self, state: str) -> list[Node]:

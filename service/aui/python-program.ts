@@ -16,10 +16,11 @@ let library: string | undefined;
 export function execInputFor(app: PythonApp, request: Record<string, unknown>): Record<string, unknown> {
   library ??= readFileSync(new URL('./app_library.py', import.meta.url), 'utf8');
   const { python, packages, secrets, network, memory_mb } = app;
-  const code = `${library}\nserve(app_source, app_request, utils)`;
+  // JSON text is a Python literal. Within the code, the source's imports get it a sandbox that has them loaded.
+  const code = `${library}\nserve(${JSON.stringify(python)}, app_request, utils)`;
   return {
     code,
-    variables: { app_source: python, app_request: request },
+    variables: { app_request: request },
     packages,
     secrets,
     network,

@@ -20,6 +20,8 @@ async function hold(name) {
 
 export const charge = defineTool({ name: 'charge', description: 'Charges', handler: () => (note('charged'), 'receipt') });
 
+export const wait = defineTool({ name: 'wait', description: 'Waits', handler: () => hold('python') });
+
 const shop = (name, idempotent, pay) => defineApp({
   name, idempotent, state: { items: 0, paid: null },
   view: (state) => [
@@ -41,13 +43,22 @@ export const tally = defineApp({
   }),
 });`;
 
+const python = `
+def pay():
+    utils.call_function("charge")
+    utils.call_function("wait")
+
+def view(state):
+    return [ui.button("add", lambda: state.update(items=1)), ui.button("pay", pay)]
+`;
+
 let site, api, workers;
-const spawnWorker = () => site.spawn(['worker', '--queues', 'tool']);
+const spawnWorker = (queues = 'tool,code') => site.spawn(['worker', '--queues', queues]);
 const lines = (file) => readFileSync(join(site.home, file), 'utf8').trim().split('\n').length;
 
 beforeAll(async () => {
   site = await newInstallation({ homeFiles: { 'plugins/shops.ts': plugin } });
-  [api, ...workers] = await Promise.all([site.spawn(['api']), spawnWorker(), spawnWorker()]);
+  [api, ...workers] = await Promise.all([site.spawn(['api']), spawnWorker(), spawnWorker('tool')]);
 });
 afterAll(() => site.close());
 
@@ -73,7 +84,8 @@ test('50 concurrent presses over two workers count exactly 50', async () => {
 test('after every process is killed, sessions go on and no side effect is repeated', async () => {
   const counter = { app: 'counter', session: 'kept', actions: [press('0')] };
   await api.run('aui.execute', counter);
-  const names = ['direct', 'via_tool'];
+  await api.ok('PUT', '/v1/apps/python', { python });
+  const names = ['direct', 'via_tool', 'python'];
   const actions = [pressLabel('add'), pressLabel('pay')];
   const cutOff = await Promise.all(
     names.map((app) => api.submit('aui.execute', { app, session: 's', actions })),
@@ -84,14 +96,16 @@ test('after every process is killed, sessions go on and no side effect is repeat
   writeFileSync(join(site.home, 'go'), '');
   [api] = await Promise.all([site.spawn(['api']), spawnWorker()]);
 
-  const [direct, viaTool] = await Promise.all(cutOff.map(({ id }) => api.wait(id)));
+  const [direct, viaTool, sandboxed] = await Promise.all(cutOff.map(({ id }) => api.wait(id)));
   expect(direct.error).toMatchObject({ code: 'outcome_unknown', param: 'actions[1]' });
   expect(direct.output).toMatchObject({ screen: expect.stringContaining('1 items, paid: null'), version: 1 });
   expect(viaTool.output).toMatchObject({
     screen: expect.stringContaining('1 items, paid: receipt'),
     version: 1,
   });
-  expect(['paid', 'charged', 'direct-added', 'via_tool-added'].map(lines)).toEqual([1, 1, 1, 1]);
+  expect(sandboxed.error).toMatchObject({ code: 'outcome_unknown', param: 'actions[1]' });
+  // Two apps charged, once each.
+  expect(['paid', 'charged', 'direct-added', 'via_tool-added'].map(lines)).toEqual([1, 2, 1, 1]);
 
   expect((await api.run('aui.execute', counter)).output).toMatchObject({
     screen: counterScreen(2),

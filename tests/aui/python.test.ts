@@ -64,7 +64,7 @@ test('rows keep their ids, values keep their Python types, and a failed handler 
 async def on_start(state):
     state.update(rows=["a", "b", "c"], price=10.0, big=2**53 + 1, who=session["key"])
 
-def fail():
+def fail():  # \\ ''' """ 🍣
     state["rows"].clear()
     raise ValueError("Sold out")
 
