@@ -163,7 +163,9 @@ class App:
 
     def call_function(self, name: str, /, **arguments: Any) -> Any:
         if not self._in_handler:
-            raise AppError("Only a handler or on_start may call a tool: the rest runs again for every action.")
+            raise AppError(
+                "Only a handler or on_start may call a tool: the rest runs again for every action."
+            )
         return self._utils.call_function(name, **arguments)
 
     def run_handler(self, handler: Callable[[Any], object], argument: object) -> None:
