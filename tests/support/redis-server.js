@@ -17,8 +17,11 @@ export async function freePort() {
   return port;
 }
 
-/** A real Redis on loopback. After `halt`, `start` brings it back on the same port with the same data. */
-export async function startRedis(options = []) {
+/**
+ * A real Redis on loopback. After `halt`, `start` brings it back on the same port with the same data.
+ * Given the path of a `sentinel` configuration, it is a Sentinel.
+ */
+export async function startRedis(options = [], { sentinel = '' } = {}) {
   const path = [process.env.PATH, join(realHome, 'tools', 'bin')].join(delimiter);
   const program = ['redis-server', 'valkey-server']
     .map((name) => which.sync(name, { path, nothrow: true }))
@@ -26,19 +29,8 @@ export async function startRedis(options = []) {
   if (!program) throw new Error('No Redis or Valkey was found. `npm test` installs one.');
   const port = await freePort();
   const dir = mkdtempSync(join(tmpdir(), 'offstage-redis-'));
-  const args = [
-    '--port',
-    String(port),
-    '--bind',
-    '127.0.0.1',
-    '--dir',
-    dir,
-    '--save',
-    '',
-    '--appendonly',
-    'yes',
-    ...options,
-  ];
+  const role = sentinel ? [sentinel, '--sentinel'] : ['--save', '', '--appendonly', 'yes'];
+  const args = [...role, '--port', String(port), '--bind', '127.0.0.1', '--dir', dir, ...options];
   let child;
 
   async function start() {
@@ -46,7 +38,7 @@ export async function startRedis(options = []) {
     let output = '';
     await new Promise((resolve, reject) => {
       child.once('exit', () => reject(new Error(`Redis did not start:\n${output}`)));
-      child.stdout.on('data', (chunk) => /Ready to accept/.test((output += chunk)) && resolve());
+      child.stdout.on('data', (chunk) => /Ready to accept|Sentinel ID/.test((output += chunk)) && resolve());
     });
   }
 
