@@ -18,6 +18,8 @@ export function s3Blobs(url: URL, settings: Config['files']['s3']): BlobStore {
     settings.endpoint ??
     process.env.AWS_ENDPOINT_URL_S3 ??
     process.env.AWS_ENDPOINT_URL;
+  // The SDK is pinned to a release that supports Node 20, so its notice about later ones would only spoil the JSON log.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const client = new S3Client({
     endpoint,
     region: url.searchParams.get('region') ?? settings.region ?? process.env.AWS_REGION ?? 'us-east-1',

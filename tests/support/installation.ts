@@ -55,7 +55,7 @@ export async function newInstallation({ settings = {}, homeFiles = {} }: Install
     writeFileSync(join(home, name), content);
   }
   // The developer's own models and keys stay out of tests.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(OFFSTAGE|OPENAI|OLLAMA)_/.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(OFFSTAGE|OPENAI|OLLAMA|BRAVE|TAVILY)_/.test(name));
   const env = { ...Object.fromEntries(inherited), OFFSTAGE_HOME: home };
   const stoppers: (() => Promise<unknown>)[] = [];
 
