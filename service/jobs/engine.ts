@@ -18,7 +18,7 @@ import type { QueueName } from './job.js';
 import type { Kind } from './kind.js';
 import { createOutbox } from './outbox.js';
 import { createQueries } from './queries.js';
-import { checkRedis, infoField } from './redis-checks.js';
+import { infoField, requireSoundRedis } from './redis-checks.js';
 import { MEMORY_SHARE, redisFull } from './refusals.js';
 import { resumeJob } from './resume.js';
 import { scriptsOn, type RunScript } from './scripts.js';
@@ -72,13 +72,6 @@ function failingFast(script: RunScript): RunScript {
         ? error
         : redisDown(error);
     });
-}
-
-async function requireSoundRedis(config: Config, log: Logger): Promise<void> {
-  for (const { status, message, fix } of await checkRedis(config)) {
-    if (status === 'error') throw new OffstageError('redis_unusable', message, { hint: fix, status: 503 });
-    if (status === 'warning') log.warn({ fix }, message);
-  }
 }
 
 export async function connectEngine(

@@ -1,7 +1,8 @@
 import { Redis } from 'ioredis';
 import type { Config } from '../base/config/schema.js';
-import { messageOf } from '../base/errors.js';
+import { messageOf, OffstageError } from '../base/errors.js';
 import type { Finding } from '../base/finding.js';
+import type { Logger } from '../base/logger.js';
 import { keyNames, redisOptions } from '../base/redis.js';
 import { FORMAT } from './draft.js';
 
@@ -85,5 +86,12 @@ export async function checkRedis(config: Config): Promise<Finding[]> {
     ];
   } finally {
     redis?.disconnect();
+  }
+}
+
+export async function requireSoundRedis(config: Config, log: Logger): Promise<void> {
+  for (const { status, message, fix } of await checkRedis(config)) {
+    if (status === 'error') throw new OffstageError('redis_unusable', message, { hint: fix, status: 503 });
+    if (status === 'warning') log.warn({ fix }, message);
   }
 }

@@ -1,0 +1,87 @@
+// Holds what the stand-ins counted, and what the API reports, against the promises.
+import { isDeepStrictEqual } from 'node:util';
+import type { Client } from '../support/client.js';
+import { until } from '../support/until.js';
+import type { Sent, Series } from './load.js';
+import type { StandIns } from './stand-ins.js';
+
+export const PROMISES = [
+  'no accepted job is lost',
+  'each job ends once',
+  'no journaled step runs again',
+  'no unsafe tool runs twice',
+  'order holds per thread and session',
+  'every callback arrives',
+] as const;
+
+const isEnd = (status: string) => ['completed', 'failed', 'cancelled'].includes(status);
+
+/**
+ * `cutOff` names the workers that were frozen or cut off. Such a worker may still send a model request that its
+ * successor has since made and journaled: nothing can stop that, and what matters is that its reply is not used.
+ */
+export async function judge(load: Series[], api: Client, seen: StandIns, cutOff: Set<string>) {
+  const breaches = new Map<string, string[]>(PROMISES.map((promise) => [promise, []]));
+  const outcomes: Record<string, number> = {};
+  let takenOver = 0;
+  const sent = load.flatMap((series) => series.sent);
+  await until(() => sent.every(({ id }) => seen.callbacks.has(id)), 90_000).catch(() => undefined);
+
+  async function judgeJob(series: Series, { id, marker }: Sent, index: number) {
+    const demand = (promise: (typeof PROMISES)[number], holds: boolean, found: unknown) =>
+      holds || breaches.get(promise)!.push(`${marker}: ${JSON.stringify(found)}`);
+    const { body: job } = await api.request('GET', `/v1/jobs/${id}`);
+    const outcome = job.error?.code ?? job.status;
+    outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+    if (job.attempts > 1) takenOver++;
+    const completed = outcome === 'completed';
+    const right = series.sort === 'session' || JSON.stringify(job.output ?? null).includes(marker);
+    demand(
+      'no accepted job is lost',
+      completed ? right : series.sort === 'unsafe' && outcome === 'outcome_unknown',
+      job,
+    );
+    if (!isEnd(job.status)) return;
+
+    const events = (await api.events(id)).map((event) => event.status ?? event.type);
+    const told = seen.callbacks.get(id) ?? [];
+    demand(
+      'each job ends once',
+      events.findIndex(isEnd) === events.length - 1 && told.every((status) => status === job.status),
+      events,
+    );
+    demand('every callback arrives', told.length > 0, told);
+
+    const unsafeRuns = (seen.toolRuns.get(marker) ?? []).filter((path) => path === '/unsafe').length;
+    demand(
+      'no unsafe tool runs twice',
+      series.sort === 'unsafe' && completed ? unsafeRuns === 1 : unsafeRuns <= 1,
+      unsafeRuns,
+    );
+
+    if (series.sort === 'session')
+      demand(
+        'order holds per thread and session',
+        job.output?.screen.includes(`Value: ${index + 1}<`),
+        job.output,
+      );
+    if (series.sort !== 'thread') return;
+    const requests = seen.asked.get(marker) ?? [];
+    const later = requests.slice(requests.findIndex(({ round }) => round === 2));
+    const stood = later.every(({ round, from, worker }) =>
+      round === 2 ? from === later[0]!.from : cutOff.has(worker),
+    );
+    demand('no journaled step runs again', stood, requests);
+    const history = series.sent.slice(0, index + 1).map((each) => each.marker);
+    const shown = requests.filter(({ worker }) => !cutOff.has(worker)).map((request) => request.history);
+    demand(
+      'order holds per thread and session',
+      requests.length > 0 && shown.every((each) => isDeepStrictEqual(each, history)),
+      shown,
+    );
+  }
+
+  for (const series of load)
+    await Promise.all(series.sent.map((each, index) => judgeJob(series, each, index)));
+  return { breaches, outcomes, takenOver };
+}
