@@ -1,8 +1,9 @@
 import { Option, type Command } from 'commander';
 import { connect } from '../client/api.js';
+import type { KeyFlags } from '../manage/keys.js';
 import type { AddFlags } from '../manage/providers.js';
 import { print } from '../terminal.js';
-import { clientCommand } from './options.js';
+import { clientCommand, wholeNumber } from './options.js';
 
 interface Flags {
   url?: string;
@@ -72,6 +73,52 @@ function addProviders(providers: Command): void {
     .action(async (name: string) => (await load()).removeProvider(name));
 }
 
+function addPackages(packages: Command): void {
+  const load = () => import('../manage/python.js');
+  listCommand(packages, 'list the package sets').action(async (flags: Flags) =>
+    (await load()).listPackages(await connect(flags), flags.json),
+  );
+  clientCommand(packages, 'add <packages...>', 'build a set ahead of the jobs that name it').action(
+    async (names: string[], flags: Flags) => (await load()).addPackages(await connect(flags), names),
+  );
+  clientCommand(packages, 'test <packages...>', 'import a set in the sandbox').action(
+    async (names: string[], flags: Flags) => (await load()).testPackages(await connect(flags), names),
+  );
+  clientCommand(packages, 'remove <set>', 'remove a set by its id, or every set that names a package').action(
+    async (name: string, flags: Flags) => (await load()).removePackages(await connect(flags), name),
+  );
+}
+
+function addSessions(sessions: Command): void {
+  const load = () => import('../manage/python.js');
+  listCommand(sessions, 'list the sessions').action(async (flags: Flags) =>
+    (await load()).listSessions(await connect(flags), flags.json),
+  );
+  clientCommand(sessions, 'reset <session>', "drop a session's variables and files").action(
+    async (session: string, flags: Flags) => (await load()).resetSession(await connect(flags), session),
+  );
+  clientCommand(sessions, 'delete <session>', 'delete a session').action(
+    async (session: string, flags: Flags) => (await load()).deleteSession(await connect(flags), session),
+  );
+}
+
+function addKeys(keys: Command): void {
+  const load = () => import('../manage/keys.js');
+  clientCommand(keys, 'create <name>', 'make a key, and print it')
+    .option('--scopes <names>', 'any of run, define and admin, comma-separated (default: run)')
+    .option('--requests-per-minute <count>', 'its rate limit', wholeNumber(1))
+    .option('--max-concurrent-jobs <count>', 'most jobs queued or running at once', wholeNumber(1))
+    .action(async (name: string, flags: Flags & KeyFlags) =>
+      (await load()).createKey(await connect(flags), name, flags),
+    );
+  listCommand(keys, 'list the named keys').action(async (flags: Flags) =>
+    (await load()).listKeys(await connect(flags), flags.json),
+  );
+  clientCommand(keys, 'revoke <name>', 'revoke a key at once').action(async (name: string, flags: Flags) =>
+    (await load()).revokeKey(await connect(flags), name),
+  );
+}
+
 export function addManageCommands(program: Command): void {
   program.commandsGroup('Manage:');
   clientCommand(program, 'apply <paths...>', 'save the tools, apps and assistants that files define').action(
@@ -81,4 +128,7 @@ export function addManageCommands(program: Command): void {
   addJobs(program.command('jobs').description('list, resume and cancel jobs'));
   addThreads(program.command('threads').description('list, export and import threads'));
   addProviders(program.command('providers').description('list, add, test and remove model providers'));
+  addPackages(program.command('packages').description('list, add, test and remove Python package sets'));
+  addSessions(program.command('sessions').description('list, reset and delete Python sessions'));
+  addKeys(program.command('keys').description('create, list and revoke named API keys'));
 }

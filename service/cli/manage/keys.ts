@@ -1,0 +1,40 @@
+import type { Page } from '../../base/paging.js';
+import type { ApiKey } from '../../keys/store.js';
+import type { Api } from '../client/api.js';
+import { localTime, note, print, printList } from '../terminal.js';
+
+export interface KeyFlags {
+  scopes?: string;
+  requestsPerMinute?: number;
+  maxConcurrentJobs?: number;
+}
+
+export async function createKey(api: Api, name: string, flags: KeyFlags): Promise<void> {
+  const { key } = await api.post<{ key: string }>('/v1/keys', {
+    name,
+    scopes: flags.scopes?.split(',').map((scope) => scope.trim()),
+    requests_per_minute: flags.requestsPerMinute,
+    max_concurrent_jobs: flags.maxConcurrentJobs,
+  });
+  print(key);
+  note('Keep this key now. It cannot be shown again.');
+}
+
+export async function listKeys(api: Api, json?: boolean): Promise<void> {
+  printList(
+    (await api.get<Page<ApiKey>>('/v1/keys')).data,
+    {
+      KEY: (key) => key.name,
+      SCOPES: (key) => key.scopes.join(),
+      'REQUESTS/MIN': (key) => key.requests_per_minute,
+      'JOBS AT ONCE': (key) => key.max_concurrent_jobs,
+      CREATED: (key) => localTime(key.created_at),
+    },
+    json,
+  );
+}
+
+export async function revokeKey(api: Api, name: string): Promise<void> {
+  await api.delete(`/v1/keys/${encodeURIComponent(name)}`);
+  print(`Revoked ${name}.`);
+}

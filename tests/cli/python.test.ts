@@ -1,0 +1,119 @@
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { loadConfig } from '../../service/base/config/load.js';
+import { findEnvironment } from '../../service/python/environment.js';
+import { folderWith } from './support/process.js';
+import { CTRL_C, CTRL_D, runsCode, useService } from './support/service.js';
+
+const world = useService();
+
+describe('offstage python', () => {
+  test("is a prompt like Python's own, and ai() works on its variables", async () => {
+    const repl = world.terminal(['python', '--session', 'mine']);
+    async function enter(line: string, ...expected: string[]) {
+      repl.type(`${line}\r`);
+      for (const text of expected) await repl.shows(text);
+    }
+    await repl.shows('>>> ');
+    await enter('def double(n):', '\n... ');
+    await enter('    return n * 2', '\n... ');
+    await enter('', '\n>>> ');
+    await enter('prices = [double(1), double("é")]; prices', "[2, 'éé']", '>>> ');
+    await enter('double(None)', 'File "<entry 1>", line 2, in double', 'TypeError', '>>> ');
+    await enter('[1,', '\n... ');
+    repl.type(CTRL_C);
+    await repl.shows('>>> ');
+
+    world.model.reply(runsCode('total = double(prices[0]) + 100'), 'I set it.');
+    await enter('ai(f"add {10 * 10}")', 'I set it.', '>>> ');
+    expect(world.model.requests[0].last.content).toBe('add 100');
+    expect(JSON.stringify(world.model.requests[0].body.messages)).toContain('prices (list)');
+    await enter('total', '104', '>>> ');
+    repl.type(CTRL_D);
+    expect((await repl.ended).code).toBe(0);
+    const code = '[name for name in globals() if name[0] != "_" and name != "utils"]';
+    expect((await world.app.run('python.exec', { code, session: 'mine' })).output.result.sort()).toEqual([
+      'double',
+      'prices',
+      'total',
+    ]);
+  });
+
+  test('reads a pipe, and stops at the first error', async () => {
+    const input = 'for n in (1, 2):\n    n\n\n# nothing\n1 / 0\nprint("never")\n';
+    expect(await world.run(['python'], { input })).toEqual({
+      code: 1,
+      stdout: '1\n2\n',
+      stderr: expect.stringContaining('ZeroDivisionError'),
+    });
+  });
+});
+
+describe('the IPython extension', () => {
+  const REQUIREMENT = 'ipython==8.18.1';
+  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'offstage-tests', REQUIREMENT);
+  let env: Record<string, string>;
+
+  // Beside the managed environment, which lends it pandas.
+  beforeAll(async () => {
+    const { interpreter } = await findEnvironment(loadConfig());
+    if (!existsSync(cache)) {
+      mkdirSync(dirname(cache), { recursive: true });
+      const draft = mkdtempSync(`${cache}-`);
+      await promisify(execFile)(interpreter, ['-m', 'pip', 'install', '--target', draft, REQUIREMENT]);
+      renameSync(draft, cache);
+    }
+    const bin = folderWith({ ipython: `#!/bin/sh\nexec '${interpreter}' -m IPython "$@"\n` });
+    env = { PYTHONPATH: cache, PATH: bin + delimiter + process.env.PATH, IPYTHONDIR: bin };
+  }, 300_000);
+
+  test("works on the user's own variables, and asks at the prompt", async () => {
+    await world.app.ok('POST', '/v1/assistants', {
+      id: 'wary',
+      tools: [{ type: 'code_interpreter', approval: true }],
+    });
+    const cwd = folderWith({
+      'note.txt': 'from a file',
+      'before.py': `
+import datetime, threading, numpy as np, pandas as pd
+sales = pd.DataFrame({"city": pd.Categorical(["Oslo", "Lima"]), "n": [1, None], "at": pd.to_datetime(["2024-01-02", None], utc=True)}, index=[5, 6])
+mixed = {1: (2**70, float("inf"), b"\\xff", {datetime.date(2024, 1, 2)}), "a": np.float32(1.5), "s": sales.n, "t": sales["at"][5]}
+untouched = same = [1]
+lock = threading.Lock()
+original = sales.copy()
+ai.assistant = "wary"`,
+      'after.py': `
+pd.testing.assert_frame_equal(sales, original.assign(twice=[2, None]))
+assert repr(echo) == repr(mixed) and untouched is same and text == "from a file" and not lock.locked()
+print("all", "as expected")`,
+    });
+    const code = `
+sales["twice"] = sales.n * 2
+echo, lock, text, numbers = dict(mixed), 5, open("note.txt").read(), iter([1])
+open("made.txt", "w").write("made")`;
+    world.model.reply(runsCode(code), 'Doubled.', { status: 401 });
+    const shell = world.terminal(['ipython', '--simple-prompt', '--no-banner'], { cwd, env });
+    await shell.shows('In [1]');
+    shell.type('%run -i before.py\rai("double n", files=["note.txt"])\r');
+    await shell.shows('Not sent: lock');
+    await shell.shows('Allow?');
+    shell.type('y\r');
+    for (const text of [
+      'Doubled.',
+      'Set echo, sales, text.',
+      'Not brought back: numbers',
+      'Not brought back: lock',
+    ])
+      await shell.shows(text);
+    shell.type('%run -i after.py\r%ai again\rexit\r');
+    await shell.shows('all as expected');
+    await shell.shows('OffstageError:');
+    expect((await shell.ended).code).toBe(0);
+    expect(JSON.stringify(world.model.requests[2].body.messages)).toMatch(/Doubled\..*again/);
+    expect(readFileSync(join(cwd, 'offstage-output/made.txt'), 'utf8')).toBe('made');
+  });
+});
