@@ -62,7 +62,8 @@ export async function runJobs<Output>(
     if (!work.onlyWatches) await cancelAll(api, submission);
     throw error instanceof Error && 'node' in error ? error : errorFor(context, problemOf(error), []);
   });
-  if (jobs === 'paused') return [context.getInputData()];
+  // A copy: n8n empties this list when it sorts out error items, and the input is needed again.
+  if (jobs === 'paused') return [[...context.getInputData()]];
 
   const byId = new Map(jobs.map((job) => [job.id, job as Job<Output>]));
   const outcomes = await mapParallel(submission.slots, async ({ items, jobId, problem }) => {

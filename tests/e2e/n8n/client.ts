@@ -37,7 +37,7 @@ export async function signIn(url: string) {
     const { runData, error } = parse(found.data).resultData;
     /** What a node's last run gave on one of its outputs. */
     function items(node: string, output = 0): any[] {
-      const branches = runData[node]?.at(-1).data?.main;
+      const branches = runData[node]?.at(-1)?.data?.main;
       if (!branches) throw new Error(`${node} gave nothing. ${error?.message} ${error?.description}`);
       return branches[output] ?? [];
     }
@@ -46,9 +46,10 @@ export async function signIn(url: string) {
   }
 
   /** Publishes a workflow that starts at a webhook, and gives a function that calls it. */
-  async function publish(nodes: TestNode[], webhook: object = {}) {
+  async function publishWorkflow(workflow: any) {
     const path = randomUUID();
-    const { id, versionId } = await rest('POST', 'workflows', toWorkflow(path, nodes, webhook));
+    workflow.nodes[0].parameters.path = path;
+    const { id, versionId } = await rest('POST', 'workflows', workflow);
     await rest('POST', `workflows/${id}/activate`, { versionId });
     const address = `${url}/webhook/${path}`;
     // n8n registers the webhook a moment later. A GET never runs it, but is told that only POST is known.
@@ -63,12 +64,15 @@ export async function signIn(url: string) {
     return { id, address, call, start, run: async (body?: object) => execution(await start(body)) };
   }
 
+  const publish = (nodes: TestNode[], webhook?: object) => publishWorkflow(toWorkflow(nodes, webhook));
+
   return {
     url,
     cookie,
     rest,
     execution,
     publish,
+    publishWorkflow,
     run: async (nodes: TestNode[], body?: object) => (await publish(nodes)).run(body),
     async credential(type: string, data: object) {
       const { id, name } = await rest('POST', 'credentials', { name: `${type} account`, type, data });

@@ -2,52 +2,41 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { until } from '../../support/until.js';
 import { form, splitItems } from './workflow.js';
-import { app, assistant, jobsOf, model, n8n, python, SECRET } from './world.js';
+import { app, credentials, jobsOf, model, n8n, python, SECRET } from './world.js';
 
 const EACH = { mode: 'runOnceForEachItem' };
 const PNG = Buffer.from('\x89PNG', 'latin1');
 const numbers = (...values: unknown[]) => ({ items: values.map((n) => ({ n })) });
 
 export function pythonSuite() {
-  test('a CSV sent to a webhook is grouped and charted, and an assistant answers from it', async () => {
+  test('the example workflow groups and charts a CSV, and an assistant answers from the same file', async () => {
     const csv = readFileSync('node_modules/vega-datasets/data/seattle-weather.csv', 'utf8');
     const rows = csv.trim().split('\n').slice(1);
     const days = (weather: string) => rows.filter((row) => row.trim().endsWith(`,${weather}`)).length;
-    const code = `
-import pandas as pd
-days = pd.read_csv("seattle-weather.csv").groupby("weather").size().reset_index(name="days")
-days.plot.bar(x="weather")
-return days`;
     const count = `import pandas as pd\nprint("snow days:", (pd.read_csv("seattle-weather.csv").weather == "snow").sum())`;
     model.reply(
       { calls: [{ name: 'code_interpreter', arguments: { code: count } }] },
       ({ last }) => `It snowed on ${/snow days: (\d+)/.exec(last.content)?.[1]} days.`,
     );
-    const workflow = await n8n.publish(
-      [
-        python({ code }),
-        assistant({ message: 'How often did it snow?' }, { after: [['Webhook', 0]] }),
-        {
-          name: 'Respond',
-          type: 'n8n-nodes-base.respondToWebhook',
-          parameters: {
-            respondWith: 'json',
-            responseBody: '={{ { answer: $json.text, id: $execution.id } }}',
-          },
-        },
-      ],
-      { responseMode: 'responseNode', options: {} },
-    );
+    const example = JSON.parse(readFileSync('examples/n8n/csv-report.json', 'utf8'));
+    for (const node of example.nodes) if (node.type.includes('offstage')) node.credentials = credentials;
+    const request = form({ data: ['seattle-weather.csv', csv] });
+    request.set('column', 'weather');
+    request.set('question', 'How often did it snow?');
 
-    const reply: any = await (await workflow.call(form({ data: ['seattle-weather.csv', csv] }))).json();
-    expect(reply.answer).toBe(`It snowed on ${days('snow')} days.`);
-    const run = await n8n.execution(reply.id);
+    const reply: any = await (await (await n8n.publishWorkflow(example)).call(request)).json();
     const kinds = ['drizzle', 'fog', 'rain', 'snow', 'sun'];
-    expect(run.json('Python')).toEqual(kinds.map((weather) => ({ weather, days: days(weather) })));
-    const chart = run.items('Python')[0].binary.data;
+    expect(reply).toMatchObject({
+      answer: `It snowed on ${days('snow')} days.`,
+      counts: kinds.map((weather) => ({ weather, rows: days(weather) })),
+    });
+    const run = await n8n.execution(reply.execution);
+    const chart = run.items('Python Exec')[0].binary.data;
     expect(chart.mimeType).toBe('image/png');
     expect((await n8n.binary(chart)).subarray(0, 4)).toEqual(PNG);
-    expect(run.json('Assistant')[0].steps).toMatchObject([{ name: 'code_interpreter', status: 'completed' }]);
+    expect(run.json('Run Assistant')[0].steps).toMatchObject([
+      { name: 'code_interpreter', status: 'completed' },
+    ]);
   });
 
   test('items come back in order and paired, whichever ends first', async () => {

@@ -94,6 +94,14 @@ export function stagesSuite() {
     expect(run.json('Example')[0].stage).toBe('start');
   });
 
+  test('more items than one batch holds keep their order', async () => {
+    const items = Array.from({ length: 520 }, (_, x) => ({ x }));
+    const node = step({ ...example, goto: 'stage_1', argumentsAs: 'text', text: '=x={{ $json.x }}' });
+    expect((await n8n.run([splitItems, node], { items })).json('Step').map(({ state }) => state)).toEqual(
+      items,
+    );
+  });
+
   test('a fault in the YAML is reported with its line', async () => {
     const { error } = await n8n.run([
       step({ ...survey, definition: SURVEY.replace('  rated:\n', '  typo:\n') }),

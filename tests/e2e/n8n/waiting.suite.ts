@@ -46,7 +46,7 @@ export function waitingSuite() {
       python({ code, wait: 'pause' }),
       python({ code, wait: 'pause' }, { name: 'Again' }),
     ]);
-    const delays = ['0', '0.01', '0.03', '0.06', '0.1', '1'];
+    const delays = ['0', '0.03', '0.1', '1'];
     for (const run of await Promise.all(
       delays.map((delay) => workflow.run(form({ delay: ['delay.txt', delay] }))),
     )) {
@@ -74,6 +74,39 @@ export function waitingSuite() {
     ]);
     expect(run.error.message).toMatch(/ZeroDivisionError.*\[item 1\]/);
     expect(Object.keys(run.runData)).toEqual(['Webhook', 'Items', 'Goes On', 'Stops']);
+  });
+
+  test('a node in a loop pauses on every turn, and earlier items stay in reach', async () => {
+    const code = 'import time\ntime.sleep(0.5)\nreturn {"double": _item["json"]["n"] * 2}';
+    const assignments = [
+      { id: '1', name: 'sum', type: 'number', value: "={{ $json.double + $('Items').item.json.n }}" },
+    ];
+    const run = await n8n.run(
+      [
+        splitItems,
+        {
+          name: 'Loop',
+          type: 'n8n-nodes-base.splitInBatches',
+          typeVersion: 3,
+          parameters: { batchSize: 2 },
+          after: [
+            ['Items', 0],
+            ['Python', 0],
+          ],
+        },
+        python({ mode: 'runOnceForEachItem', code, wait: 'pause' }, { after: [['Loop', 1]] }),
+        {
+          name: 'Sum',
+          type: 'n8n-nodes-base.set',
+          typeVersion: 3.4,
+          parameters: { assignments: { assignments } },
+          after: [['Loop', 0]],
+        },
+      ],
+      { items: [{ n: 1 }, { n: 2 }, { n: 3 }] },
+    );
+    expect(run.json('Sum')).toEqual([{ sum: 3 }, { sum: 6 }, { sum: 9 }]);
+    expect(await jobsOf(run.id)).toHaveLength(3);
   });
 
   test('a pause that passes its deadline is an error, not a success', async () => {

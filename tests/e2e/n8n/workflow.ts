@@ -15,12 +15,12 @@ export interface TestNode {
 }
 
 /** Unless `webhook` says otherwise, it answers at once with the execution's id. */
-export function toWorkflow(path: string, nodes: TestNode[], webhook: object) {
+export function toWorkflow(nodes: TestNode[], webhook: object = {}) {
   const trigger: TestNode = {
     name: 'Webhook',
     type: 'n8n-nodes-base.webhook',
     typeVersion: 2.1,
-    parameters: { httpMethod: 'POST', path, options: { responseData: '={{ $execution.id }}' }, ...webhook },
+    parameters: { httpMethod: 'POST', options: { responseData: '={{ $execution.id }}' }, ...webhook },
   };
   const connections: Record<string, Record<string, object[][]>> = {};
   function connect(from: string, output: number, node: string, type: string) {
@@ -36,7 +36,7 @@ export function toWorkflow(path: string, nodes: TestNode[], webhook: object) {
     previous = name;
   }
   return {
-    name: path,
+    name: 'Test',
     nodes: [trigger, ...nodes].map((node, index) => ({
       typeVersion: 1,
       ...node,

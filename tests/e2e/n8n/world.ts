@@ -11,7 +11,7 @@ export let n8n: N8n;
 export let site: Installation;
 export let app: Awaited<ReturnType<Installation['start']>>;
 export let model: ModelServer;
-let credentials: object;
+export let credentials: object;
 let modelCredentials: object;
 let stopN8n: (() => Promise<void>) | undefined;
 
