@@ -44,7 +44,7 @@ function toItems(message: Message): unknown[] {
   }
   const { reasoning_items, phase } = message.provider_data?.message ?? {};
   const said = [
-    ...(message.content ? [{ role: 'assistant', content: message.content, phase }] : []),
+    ...(message.content ? [{ type: 'message', role: 'assistant', content: message.content, phase }] : []),
     ...(message.tool_calls ?? []).map((call) => ({
       type: 'function_call',
       call_id: call.id,
