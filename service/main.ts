@@ -8,6 +8,9 @@ import { loadPlugins, type Plugins } from './base/plugins.js';
 import { within } from './base/time.js';
 import { createBlobStore, requireSharedStore } from './files/blobs.js';
 import { createFileStore } from './files/store.js';
+import { aipyRoutes } from './http/aipy/index.js';
+import { mcpRoutes } from './http/mcp/index.js';
+import { openAiRoutes } from './http/openai/index.js';
 import { appRoutes } from './http/routes/apps.js';
 import { assistantRoutes } from './http/routes/assistants.js';
 import { fileRoutes } from './http/routes/files.js';
@@ -48,6 +51,9 @@ const ROUTES = [
   appRoutes,
   assistantRoutes,
   vectorStoreRoutes,
+  openAiRoutes,
+  mcpRoutes,
+  aipyRoutes,
 ];
 
 export interface Roles {

@@ -21,13 +21,13 @@ export type StandIns = Awaited<ReturnType<typeof startStandIns>>;
 const add = <T>(lists: Map<string, T[]>, key: string, item: T) =>
   lists.set(key, [...(lists.get(key) ?? []), item]);
 
-export async function startStandIns(workMs: number, host = '127.0.0.1') {
+export async function startStandIns(workMs: number) {
   const asked = new Map<string, ModelRequest[]>();
   const toolRuns = new Map<string, string[]>();
   const callbacks = new Map<string, string[]>();
   let replies = 0;
 
-  const model = await startModelServer({ host });
+  const model = await startModelServer();
   model.respond(({ body, last, headers }) => {
     model.requests.length = 0;
     const history = body.messages
@@ -50,11 +50,11 @@ export async function startStandIns(workMs: number, host = '127.0.0.1') {
       await delay(workMs);
     }
     res.setHeader('content-type', 'application/json').end(JSON.stringify({ marker: body?.marker }));
-  }).listen(0, host);
+  }).listen(0, '127.0.0.1');
   await once(server, 'listening');
 
   return {
-    url: `http://${host}:${(server.address() as AddressInfo).port}`,
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     model,
     asked,
     toolRuns,
