@@ -235,6 +235,34 @@ describe('with an embedding model', () => {
 });
 
 describe('with workers that come and go', () => {
+  test('a file whose worker is killed midway is indexed once, by the next', async () => {
+    const other = await newInstallation({ settings: model.settings });
+    try {
+      const api = await other.start({ queues: [] });
+      const doomed = await other.spawn(['worker', '--queues', 'tool']);
+      const killed = new Promise((resolve) =>
+        model.embedWith((text) => {
+          if (model.embeddingRequests.length === 2) resolve(doomed.kill());
+          return wordVector(text);
+        }),
+      );
+      const text = Array.from({ length: 100 }, (_, at) => `# Part\nword${at}\n`).join('');
+      const fields = { embedding_model: 'embedder', file_ids: [await api.upload('a.md', text)] };
+      const path = `/v1/vector_stores/${(await api.ok('POST', '/v1/vector_stores', fields)).id}`;
+      await killed;
+      await other.start({ api: false, queues: ['tool'] });
+      const [{ job_id }] = (await api.ok('GET', `${path}/files`)).data;
+      expect(await api.wait(job_id)).toMatchObject({
+        attempts: 2,
+        output: { status: 'completed', chunks: 100 },
+      });
+      const { data } = await api.ok('POST', `${path}/search`, { query: 'word7' });
+      expect(data.filter((hit: any) => hit.location.line_start === 15)).toEqual([data[0]]);
+    } finally {
+      await other.close();
+    }
+  });
+
   test('cancelled files stay cancelled, and any worker searches what another indexed', async () => {
     const other = await newInstallation();
     try {
