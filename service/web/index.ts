@@ -1,7 +1,21 @@
+import type { Plugins } from '../base/plugins.js';
 import type { Capability, Platform } from '../jobs/capability.js';
+import { createEngines } from './engines.js';
+import { getWebsite } from './get-website.js';
+import { createPages } from './pages.js';
+import { webSearch } from './web-search.js';
 
-export type Web = Capability;
+export interface Web extends Capability {
+  /** The built-in tools `get_website` and `web_search`. */
+  plugins: Plugins;
+}
 
-export function createWeb(_platform: Platform): Web {
-  return { kinds: [] };
+export function createWeb(platform: Platform): Web {
+  const { web } = platform.config;
+  const pages = createPages(platform);
+  return {
+    kinds: [],
+    plugins: [getWebsite(pages, web), webSearch(createEngines(platform), pages, web)],
+    stop: () => pages.stop(),
+  };
 }
