@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { packageVersion } from '../base/package.js';
+import { addBackupCommands } from './backup/commands.js';
 import { addManageCommands } from './commands/manage.js';
 import { addServiceCommands } from './commands/service.js';
 import { addWorkCommands } from './commands/work.js';
@@ -10,12 +11,18 @@ import { showError } from './terminal.js';
 
 /** Commands import what they need when they run, so that none pays for another's libraries. */
 export async function main(argv: string[]): Promise<void> {
+  // A reader that has left, as `head` does, must not cut a shutdown short. Other lost output is a failure.
+  for (const stream of [process.stdout, process.stderr])
+    stream.on('error', ({ code }: NodeJS.ErrnoException) => {
+      if (code !== 'EPIPE') process.once('exit', () => (process.exitCode ||= EXIT.failed));
+    });
   const program = new Command('offstage')
     .description('Run Python, assistants and tools for n8n on a self-hosted queue.')
     .version(packageVersion())
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   addServiceCommands(program);
+  addBackupCommands(program);
   addWorkCommands(program);
   addManageCommands(program);
   addKnowledgeCommands(program);

@@ -1,6 +1,14 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -11,6 +19,44 @@ import { CTRL_C, CTRL_D, runsCode, useService } from './support/service.js';
 
 const world = useService();
 
+test('packages are added, tested, listed and removed', async () => {
+  const cwd = folderWith({
+    'cli_demo/__init__.py': 'print("hello from the package")',
+    'cli_demo-1.0.dist-info/METADATA': 'Metadata-Version: 2.1\nName: cli_demo\nVersion: 1.0\n',
+    'cli_demo-1.0.dist-info/WHEEL': 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
+    'cli_demo-1.0.dist-info/RECORD': '',
+  });
+  const zip = ['-m', 'zipfile', '-c', 'cli_demo-1.0-py3-none-any.whl', ...readdirSync(cwd)];
+  await promisify(execFile)('python3', zip, { cwd });
+  chmodSync(cwd, 0o755);
+  const env = jest.replaceProperty(process, 'env', {
+    ...process.env,
+    PIP_NO_INDEX: '1',
+    PIP_FIND_LINKS: cwd,
+  });
+  const added = await world.run(['packages', 'add', 'CLI.demo>=1']).finally(() => env.restore());
+  expect(added).toMatchObject({ code: 0, stdout: expect.stringMatching(/is ready: cli.demo==1\.0/) });
+  const tested = await world.run(['packages', 'test', 'CLI.demo>=1']);
+  expect(tested).toMatchObject({
+    code: 0,
+    stdout: 'hello from the package\nCLI.demo 1.0: imported cli_demo\n',
+  });
+  expect((await world.run(['packages', 'list'])).stdout).toMatch(/cli.demo==1\.0/);
+  expect((await world.run(['packages', 'remove', 'cli-demo'])).code).toBe(0);
+  expect((await world.app.ok('GET', '/v1/python/packages')).data).toEqual([]);
+});
+
+test('sessions are listed, reset and deleted', async () => {
+  const { id } = (await world.app.run('python.exec', { code: 'kept = 1', session: 'a/b' })).output.session;
+  expect((await world.run(['sessions', 'list'])).stdout).toMatch(new RegExp(`${id} +live +1 `));
+  await world.run(['sessions', 'reset', 'a/b']);
+  expect((await world.app.run('python.exec', { code: 'kept', session: 'a/b' })).error.message).toContain(
+    'NameError',
+  );
+  await world.run(['sessions', 'delete', id]);
+  expect((await world.app.request('GET', `/v1/python/sessions/${id}`)).status).toBe(404);
+});
+
 describe('offstage python', () => {
   test("is a prompt like Python's own, and ai() works on its variables", async () => {
     const repl = world.terminal(['python', '--session', 'mine']);
@@ -19,6 +65,9 @@ describe('offstage python', () => {
       for (const text of expected) await repl.shows(text);
     }
     await repl.shows('>>> ');
+    await enter('print("a" + "sleep"); __import__("time").sleep(600)', 'asleep');
+    repl.type(CTRL_C);
+    for (const text of ['Cancelled.', '>>> ']) await repl.shows(text);
     await enter('def double(n):', '\n... ');
     await enter('    return n * 2', '\n... ');
     await enter('', '\n>>> ');

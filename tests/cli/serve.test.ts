@@ -1,4 +1,4 @@
-import { afterEach, expect, test } from '@jest/globals';
+import { afterEach, expect, jest, test } from '@jest/globals';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../support/until.js';
@@ -6,6 +6,8 @@ import { cleanUp, cli, descendantsOf, folderWith, startCli, stillRunning } from 
 import { equip, whenServing } from './support/serve.js';
 
 afterEach(cleanUp);
+// A test here starts the whole service several times.
+jest.setTimeout(180_000);
 
 const python = (code: string) => ({ kind: 'python.exec', input: { code } });
 const redisPid = (home: string) => Number(readFileSync(join(home, 'redis/redis.pid'), 'utf8'));

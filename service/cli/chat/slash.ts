@@ -82,7 +82,7 @@ const BUILT_IN: Record<string, BuiltIn> = {
     arguments: '[FILE.py]',
     description: 'Show or save the code that worked',
     run({ conversation: { script } }, [path]) {
-      if (!script) note('No code has worked in this task yet.');
+      if (!script) note('No reply in this chat has come with working code yet.');
       else if (path) saveNew(path, script);
       else print(script);
     },

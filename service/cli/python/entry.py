@@ -1,4 +1,4 @@
-"""Runs one entry of `offstage python` inside the session. It is sent with each entry, and leaves nothing behind."""
+"""Runs one entry of `offstage python` in the session. It is sent each time, and leaves nothing behind."""
 
 from __future__ import annotations
 

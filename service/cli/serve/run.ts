@@ -92,8 +92,6 @@ async function serveUntilStopped(
 export async function run(role: Role, { host, port, queues = [], concurrency }: ServeFlags): Promise<never> {
   const slots = Object.fromEntries(queues.map((queue) => [queue, concurrency]));
   const config = loadConfig({ server: { host, port }, jobs: { concurrency: slots } });
-  // A closed terminal or pipe must not cut the shutdown short.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   const fail = (error: unknown): void => {
     showError(error);
     process.exitCode = exitCodeOf(error);

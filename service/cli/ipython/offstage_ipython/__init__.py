@@ -1,4 +1,4 @@
-"""`%load_ext offstage_ipython` adds ai("...") and %ai. The model's code runs in Offstage's sandbox, never here."""
+"""`%load_ext offstage_ipython` adds ai("...") and %ai. The model's code runs in the sandbox, never here."""
 
 from __future__ import annotations
 

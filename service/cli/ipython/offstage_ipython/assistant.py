@@ -14,15 +14,15 @@ from .variables import is_data, pack, unpack
 
 _OUTPUT_FOLDER = Path("offstage-output")
 _CONTEXT = (
-    "The user's variables are in your Python session: {names}. Work on them directly, and leave your results in "
-    "variables. Those that hold plain data, arrays or data frames go back to the user."
+    "The user's variables are in your Python session: {names}. Work on them directly, and leave your "
+    "results in variables. Those that hold plain data, arrays or data frames go back to the user."
 )
 
 
 class Assistant:
     """ai("...") has an assistant work on copies of your variables, then brings back those it made or changed.
 
-    Set `ai.assistant` and `ai.model` to choose who works. `ai.last` is the last run's output, with its `script`.
+    Set `ai.assistant` and `ai.model` to choose who works. `ai.last` is the last run's output.
     """
 
     def __init__(self, shell: Any) -> None:
@@ -38,12 +38,18 @@ class Assistant:
         self._received: set[str] = set()
 
     def __call__(
-        self, instruction: str, *, variables: Iterable[str] | None = None, files: Iterable[str | os.PathLike[str]] = ()
+        self,
+        instruction: str,
+        *,
+        variables: Iterable[str] | None = None,
+        files: Iterable[str | os.PathLike[str]] = (),
     ) -> None:
         """`variables` names the only ones to send; by default all data is. `files` are attached."""
         namespace, hidden = self._shell.user_ns, self._shell.user_ns_hidden
         if variables is None:
-            variables = [name for name, value in namespace.items() if name not in hidden or hidden[name] is not value]
+            variables = [
+                name for name, value in namespace.items() if name not in hidden or hidden[name] is not value
+            ]
         sent = pack({name: namespace[name] for name in variables}, {})
         received = self._in_session("receive", sent["values"])
         _report("Not sent", {**sent["left_out"], **received["left_out"]})
@@ -70,8 +76,11 @@ class Assistant:
     def _in_session(self, function: str, argument: Json) -> Json:
         """Calls a function of variables.py there, and leaves none of its names in the session."""
         source = Path(__file__).with_name("variables.py").read_text(encoding="utf-8")
-        code = f"(lambda own: exec({source!r}, own) or own[{function!r}](globals(), globals().pop('_carried')))({{}})"
-        job = client.run_job("python.exec", {"code": code, "variables": {"_carried": argument}, "session": self.session})
+        call = f"own[{function!r}](globals(), globals().pop('_carried'))"
+        code = f"(lambda own: exec({source!r}, own) or {call})({{}})"
+        job = client.run_job(
+            "python.exec", {"code": code, "variables": {"_carried": argument}, "session": self.session}
+        )
         result: Json = client.output_of(job)["result"]
         return result
 
@@ -81,7 +90,11 @@ class Assistant:
         # The assistant never saw these, so it cannot have meant to replace them.
         taken = [name for name in values if name in namespace and name not in sent | self._received]
         unreadable = unpack(namespace, {name: text for name, text in values.items() if name not in taken})
-        left_out = {**changed["left_out"], **unreadable, **dict.fromkeys(taken, "you have another of that name")}
+        left_out = {
+            **changed["left_out"],
+            **unreadable,
+            **dict.fromkeys(taken, "you have another of that name"),
+        }
         arrived = sorted(set(values) - set(left_out))
         self._received.update(arrived)
         if arrived:
@@ -93,7 +106,9 @@ class Assistant:
         # Code chose the name, so it may neither leave the folder nor replace a file that is there.
         name = Path(Path(file["name"]).name.lstrip(".") or "file")
         names = itertools.chain([name], (f"{name.stem}-{copy}{name.suffix}" for copy in itertools.count(2)))
-        path = next(_OUTPUT_FOLDER / str(each) for each in names if not os.path.lexists(_OUTPUT_FOLDER / str(each)))
+        path = next(
+            _OUTPUT_FOLDER / str(each) for each in names if not os.path.lexists(_OUTPUT_FOLDER / str(each))
+        )
         _OUTPUT_FOLDER.mkdir(exist_ok=True)
         path.write_bytes(content)
         display.note(f"Saved {path}")

@@ -33,13 +33,17 @@ def _api_key() -> str:
     file = Path(os.environ.get("OFFSTAGE_HOME") or Path.home() / ".offstage") / "api-key"
     key = os.environ.get("OFFSTAGE_API_KEY") or (file.read_text().strip() if file.exists() else "")
     if not key:
-        raise OffstageError({"code": "no_api_key", "message": "Set OFFSTAGE_API_KEY, or start `offstage serve`."})
+        raise OffstageError(
+            {"code": "no_api_key", "message": "Set OFFSTAGE_API_KEY, or start `offstage serve`."}
+        )
     return key
 
 
 def _open(path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> Any:
     url = (os.environ.get("OFFSTAGE_URL") or "http://127.0.0.1:8420").rstrip("/")
-    request = urllib.request.Request(url + path, body, {"Authorization": f"Bearer {_api_key()}", **(headers or {})})
+    request = urllib.request.Request(
+        url + path, body, {"Authorization": f"Bearer {_api_key()}", **(headers or {})}
+    )
     # A proxy would be shown the key, and could not reach this machine's own service.
     local = urllib.parse.urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if local else None))
@@ -49,7 +53,9 @@ def _open(path: str, body: bytes | None = None, headers: dict[str, str] | None =
         if isinstance(error, urllib.error.HTTPError) and error.headers.get_content_subtype() == "json":
             raise OffstageError(json.load(error).get("error", {"message": str(error)})) from None
         hint = "Start it with `offstage serve`, or set OFFSTAGE_URL."
-        raise OffstageError({"code": "unreachable", "message": f"Cannot reach {url}: {error}.", "hint": hint}) from None
+        raise OffstageError(
+            {"code": "unreachable", "message": f"Cannot reach {url}: {error}.", "hint": hint}
+        ) from None
 
 
 def call(path: str, body: Json | None = None) -> Json:
@@ -112,7 +118,10 @@ def run_job(
                 on_event(event)
             job = call(path)
             if job["status"] == "requires_action" and answer:
-                call(f"{path}/resume", {"responses": [answer(each) for each in job["required_action"]["requests"]]})
+                call(
+                    f"{path}/resume",
+                    {"responses": [answer(each) for each in job["required_action"]["requests"]]},
+                )
             elif job["status"] not in ("queued", "in_progress"):
                 return job
     except BaseException:
@@ -124,6 +133,8 @@ def run_job(
 
 def output_of(job: Json) -> Json:
     if job["status"] != "completed":
-        raise OffstageError(job["error"] or {"code": job["status"], "message": f"The job is {job['status']}."})
+        raise OffstageError(
+            job["error"] or {"code": job["status"], "message": f"The job is {job['status']}."}
+        )
     output: Json = job["output"]
     return output

@@ -64,7 +64,8 @@ def answer(request: Json) -> Json:
     if request["type"] == "survey":
         answers = {question["id"]: _choose(question) for question in request["questions"]}
         return {"id": request["id"], "answers": {key: value for key, value in answers.items() if value}}
-    note(f"The assistant calls {request['tool']} with {json.dumps(request['arguments'], indent=2, ensure_ascii=False)}")
+    arguments = json.dumps(request["arguments"], indent=2, ensure_ascii=False)
+    note(f"The assistant calls {request['tool']} with {arguments}")
     if request["type"] == "tool_output":
         return {"id": request["id"], "output": input("Result: ")}
     return {"id": request["id"], "approve": input("Allow? [y/N] ").strip().lower() in ("y", "yes")}

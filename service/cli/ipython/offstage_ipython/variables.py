@@ -1,6 +1,6 @@
 """Carries variables between IPython and a session. This one file runs on both sides.
 
-Values travel as tagged JSON, .npy and Parquet. Pickle would let code in the sandbox run code on the user's machine.
+Values travel as tagged JSON, .npy and Parquet. Pickle would let the sandbox run code on the user's machine.
 """
 
 from __future__ import annotations
@@ -55,7 +55,10 @@ def _encode(value: Any) -> Any:
         tag = "ndarray" if kind is numpy.ndarray else "scalar"
         return [tag, _written(value.nbytes, lambda file: numpy.save(file, value, allow_pickle=False))]
     if pandas and kind is pandas.DataFrame:
-        return ["DataFrame", _written(value.memory_usage().sum(), lambda file: value.to_parquet(file, engine="pyarrow"))]
+        return [
+            "DataFrame",
+            _written(value.memory_usage().sum(), lambda file: value.to_parquet(file, engine="pyarrow")),
+        ]
     if pandas and kind is pandas.Series:
         return ["Series", _encode((value.to_frame("_values"), value.name))]
     if pandas and kind is pandas.Timestamp:
@@ -98,7 +101,12 @@ def _decode(encoded: Any) -> Any:
 
 
 def is_data(name: str, value: Any) -> bool:
-    return name.isidentifier() and name[0] != "_" and not callable(value) and not isinstance(value, types.ModuleType)
+    return (
+        name.isidentifier()
+        and name[0] != "_"
+        and not callable(value)
+        and not isinstance(value, types.ModuleType)
+    )
 
 
 def _reason(error: Exception) -> str:
@@ -121,7 +129,7 @@ def _texts(namespace: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def pack(namespace: dict[str, Any], known: dict[str, str]) -> dict[str, dict[str, str]]:
-    """The variables that differ from `known`, smallest first as far as they fit, and why others are left out."""
+    """The variables that differ from `known`, smallest first while they fit, and why any is left out."""
     texts, left_out = _texts(namespace)
     packed, room = {}, MAX_MB * 2**20
     for name, text in sorted(texts.items(), key=lambda item: len(item[1])):
@@ -132,7 +140,10 @@ def pack(namespace: dict[str, Any], known: dict[str, str]) -> dict[str, dict[str
             packed[name] = text
         else:
             left_out[name] = f"the variables are larger than {MAX_MB} MB together"
-    return {"values": packed, "left_out": {name: why for name, why in left_out.items() if known.get(name) != why}}
+    return {
+        "values": packed,
+        "left_out": {name: why for name, why in left_out.items() if known.get(name) != why},
+    }
 
 
 def unpack(namespace: dict[str, Any], values: dict[str, str]) -> dict[str, str]:
@@ -150,4 +161,7 @@ def receive(namespace: dict[str, Any], values: dict[str, str]) -> dict[str, dict
     """Runs in the session. Its `known` lets `pack` tell later what the assistant changed."""
     left_out = unpack(namespace, values)
     texts, unpackable = _texts(namespace)
-    return {"left_out": left_out, "known": {**unpackable, **{name: _digest(text) for name, text in texts.items()}}}
+    return {
+        "left_out": left_out,
+        "known": {**unpackable, **{name: _digest(text) for name, text in texts.items()}},
+    }
