@@ -8,13 +8,14 @@ import { condaProgram } from '../support/conda.js';
 import { freePort } from '../support/redis-server.js';
 import { until } from '../support/until.js';
 
+const host = '127.0.0.1';
 const PORTS = ['master.port', 'volume.port', 'filer.port', 's3.port'].flatMap((flag) => [
   flag,
   `${flag}.grpc`,
 ]);
 
 /** A real SeaweedFS with one bucket. `settings` is the [files] table that uses it. */
-export async function startS3(host = '127.0.0.1') {
+export async function startS3() {
   const weed = condaProgram('seaweedfs', ['seaweedfs'], 'weed');
   const dir = mkdtempSync(join(tmpdir(), 'offstage-s3-'));
   const credentials = { accessKeyId: 'offstage', secretAccessKey: 'a-test-secret' };

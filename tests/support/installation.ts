@@ -55,7 +55,9 @@ export async function newInstallation({ settings = {}, homeFiles = {} }: Install
     writeFileSync(join(home, name), content);
   }
   // The developer's own models and keys stay out of tests.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(OFFSTAGE|OPENAI|OLLAMA|BRAVE|TAVILY)_/.test(name));
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(OFFSTAGE|OPENAI|OLLAMA|BRAVE|TAVILY)_/.test(name),
+  );
   const env = { ...Object.fromEntries(inherited), OFFSTAGE_HOME: home };
   const stoppers: (() => Promise<unknown>)[] = [];
 
@@ -82,9 +84,9 @@ export async function newInstallation({ settings = {}, homeFiles = {} }: Install
       return { ...clientFor(service.url ?? '', key), home, services: service.services, stop: service.stop };
     },
     /** Starts the built command as a process of its own. */
-    async spawn(args: string[], extraEnv: NodeJS.ProcessEnv = {}) {
+    async spawn(args: string[], extraEnv: NodeJS.ProcessEnv = {}, via: string[] = []) {
       const ready = args[0] === 'worker' ? /ready/i : /http:\/\/[\w.]+:\d+(?=\D)/;
-      const child = await spawnNode([cliPath, ...args], { ...env, ...extraEnv }, ready);
+      const child = await spawnNode([cliPath, ...args], { ...env, ...extraEnv }, ready, via);
       stoppers.push(child.kill);
       return { ...clientFor(child.readyText, key), ...child };
     },

@@ -3,9 +3,10 @@ import { until } from './until.js';
 
 export type NodeProcess = Awaited<ReturnType<typeof spawnNode>>;
 
-/** Starts a Node program, and waits until its stdout matches `ready`. */
-export async function spawnNode(args: string[], env: NodeJS.ProcessEnv, ready: RegExp) {
-  const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
+/** Starts a Node program, and waits until its stdout matches `ready`. `via` is a command that execs it. */
+export async function spawnNode(args: string[], env: NodeJS.ProcessEnv, ready: RegExp, via: string[] = []) {
+  const [command, ...rest] = [...via, process.execPath, ...args];
+  const child = spawn(command!, rest, { env, stdio: ['ignore', 'pipe', 'pipe'] });
   let stdout = '';
   let output = '';
   child.stdout.setEncoding('utf8').on('data', (text) => {
