@@ -3,7 +3,7 @@ const LAYERS = [
   ['cli'],
   ['main.ts', 'plugin-api.ts'],
   ['http'],
-  ['assistants'],
+  ['assistants', 'routines'],
   ['stages', 'aui', 'tools', 'python', 'knowledge'],
   ['handlers'],
   ['catalog', 'models', 'web'],

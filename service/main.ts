@@ -31,6 +31,9 @@ import type { Kind } from './jobs/kind.js';
 import { createKnowledge } from './knowledge/index.js';
 import { createModels } from './models/index.js';
 import { createPython } from './python/index.js';
+import { analysisPlugins } from './routines/analysis/index.js';
+import { generalPlugins } from './routines/general/index.js';
+import { softwarePlugins } from './routines/software/index.js';
 import { createGuard } from './sandbox/guard.js';
 import { createStages } from './stages/index.js';
 import { createTools } from './tools/index.js';
@@ -76,7 +79,8 @@ type Parts = Omit<Services, keyof Platform | 'engine' | 'keys'> & { web: Capabil
 function createParts(platform: Platform, userPlugins: Plugins): Parts {
   const models = createModels(platform);
   const web: Capability & { plugins?: Plugins } = createWeb(platform);
-  const plugins = [...(web.plugins ?? []), ...userPlugins];
+  const routines = [generalPlugins, softwarePlugins, analysisPlugins].flatMap((make) => make(platform));
+  const plugins = [...(web.plugins ?? []), ...routines, ...userPlugins];
   const capabilities = {
     models,
     python: createPython(platform),

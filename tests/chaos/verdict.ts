@@ -1,5 +1,5 @@
 // Holds what the stand-ins counted, and what the API reports, against the promises.
-import { isDeepStrictEqual } from 'node:util';
+
 import type { Client } from '../support/client.js';
 import { until } from '../support/until.js';
 import type { Sent, Series } from './load.js';
@@ -76,7 +76,7 @@ export async function judge(load: Series[], api: Client, seen: StandIns, cutOff:
     const shown = requests.filter(({ worker }) => !cutOff.has(worker)).map((request) => request.history);
     demand(
       'order holds per thread and session',
-      requests.length > 0 && shown.every((each) => isDeepStrictEqual(each, history)),
+      requests.length > 0 && shown.every((each) => each.join() === history.join()),
       shown,
     );
   }

@@ -1,0 +1,6 @@
+import type { Plugins } from '../../base/plugins.js';
+import type { Platform } from '../../jobs/capability.js';
+
+export function softwarePlugins(_platform: Platform): Plugins {
+  return [];
+}
