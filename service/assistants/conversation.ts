@@ -11,7 +11,7 @@ export interface Fitting {
   room: number;
   /** Gives the summary that takes in these turns too. Without it, old turns are left out. */
   summarise?: (earlier: Summary | null, turns: Turn[]) => Promise<Summary>;
-  report(action: ContextStep['action'], messages: number): void;
+  report: (action: ContextStep['action'], messages: number) => void;
 }
 
 /** What the model sees of a thread during one run. The stored thread is never changed from here. */
@@ -30,10 +30,12 @@ export class Conversation {
     this.turns.push(toTurn(message, this.rendering));
   }
 
-  /** From now on, calls and their results are given as text. */
-  dropNativeCalls(): void {
-    this.rendering = { ...this.rendering, native: false };
-    this.turns = this.turns.map(({ message }) => toTurn(message, this.rendering));
+  /** Words the thread anew for a model that has turned out to take less. Gives the number of messages that changed. */
+  simplify(change: Partial<Rendering>): number {
+    const before = this.turns;
+    this.rendering = { ...this.rendering, ...change };
+    this.turns = before.map(({ message }) => toTurn(message, this.rendering));
+    return this.turns.filter((turn, at) => turn.tokens !== before[at]?.tokens).length;
   }
 
   get tokens(): number {

@@ -23,6 +23,8 @@ const SHRINK_ON_OVERFLOW = 0.6;
 const NO_TOOL_CALLING =
   /(not support|unsupported|no endpoints .*support).{0,40}(tool|function)|(tool|function).{0,40}(not supported|unsupported)|--jinja|--enable-auto-tool-choice/i;
 
+const NO_IMAGES = /\bimage(s|_url)?\b|multi-?modal|mmproj/i;
+
 function overBudget(param: string, limit: number | null | undefined): OffstageError {
   return new OffstageError('budget_exceeded', `The run needs more than its ${limit} tokens (${param}).`, {
     param,
@@ -147,6 +149,15 @@ function refusesTools(run: RunState, request: ModelRequest, error: unknown): boo
   return mayTurn && error instanceof OffstageError && NO_TOOL_CALLING.test(error.message);
 }
 
+/** One image must not end a thread for good. But with no tool to open it, an image just sent is the task itself. */
+function refusesImages(run: RunState, { messages }: ModelRequest, error: unknown): boolean {
+  const sent = messages.some(({ content }) => typeof content !== 'string');
+  const isTheTask =
+    run.toolsets.length === 0 &&
+    run.plan.messages.some(({ content }) => content.some(({ type }) => type !== 'text'));
+  return sent && !isTheTask && error instanceof OffstageError && NO_IMAGES.test(error.message);
+}
+
 /** Fits the conversation to the model and asks it. */
 export async function askModel(
   run: RunState,
@@ -182,7 +193,10 @@ export async function askModel(
         run.promptLimit = fixed + conversation.tokens * SHRINK_ON_OVERFLOW;
       } else if (refusesTools(run, request, error)) {
         run.calling = 'fenced';
-        conversation.dropNativeCalls();
+        conversation.simplify({ native: false });
+      } else if (refusesImages(run, request, error)) {
+        const messages = conversation.simplify({ images: false });
+        run.report({ type: 'context', round, action: 'dropped_images', messages });
       } else throw error;
     }
   }

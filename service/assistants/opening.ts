@@ -2,7 +2,7 @@ import { unixSeconds } from '../base/time.js';
 import { toFileOutput, type FileStore } from '../files/store.js';
 import type { Context, Step } from '../jobs/kind.js';
 import { attachedFiles, positionAfter, SUMMARY_FIELD } from './message-store.js';
-import { imageIds, type Placed } from './message.js';
+import type { Placed } from './message.js';
 import { codeFileIds, vectorStoreIds } from './resources.js';
 import type { RunPlan } from './run-schema.js';
 import { fromStored } from './stored.js';
@@ -21,7 +21,8 @@ interface Snapshot {
   states: Record<string, unknown>;
   resourceFiles: ThreadFile[];
   files: ThreadFile[];
-  missingImages: string[];
+  /** Whether a model has made a native tool call on it. */
+  hasCalled: boolean;
   vectorStoreIds: string[];
 }
 
@@ -30,9 +31,9 @@ export interface Opening extends Snapshot {
   history: Placed[];
 }
 
-async function missingAmong(files: FileStore, ids: string[]): Promise<string[]> {
-  const found = await Promise.all(ids.map((id) => files.find(id)));
-  return ids.filter((_, at) => found[at] === undefined);
+async function stillThere(files: FileStore, known: ThreadFile[]): Promise<ThreadFile[]> {
+  const found = await Promise.all(known.map(({ file_id }) => files.find(file_id)));
+  return known.filter((_, at) => found[at] !== undefined);
 }
 
 async function begin(
@@ -66,13 +67,6 @@ async function begin(
   ).flatMap((file): ThreadFile[] =>
     file ? [{ ...toFileOutput(file), tools: ['code_interpreter'], made_by: null }] : [],
   );
-  const known = [...kept, ...added.flatMap(attachedFiles)];
-  const deleted = new Set(
-    await missingAmong(
-      files,
-      known.map(({ file_id }) => file_id),
-    ),
-  );
   return {
     threadId,
     through,
@@ -81,8 +75,8 @@ async function begin(
       Object.entries(storedStates).map(([name, text]) => [name, fromStored<{ state: unknown }>(text)?.state]),
     ),
     resourceFiles,
-    files: known.filter(({ file_id }) => !deleted.has(file_id)),
-    missingImages: await missingAmong(files, history.flatMap(imageIds)),
+    files: await stillThere(files, [...kept, ...added.flatMap(attachedFiles)]),
+    hasCalled: history.some(({ tool_calls, fenced }) => tool_calls?.length && !fenced),
     vectorStoreIds: [...new Set(resources.flatMap(vectorStoreIds))],
     history,
   };

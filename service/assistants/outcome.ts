@@ -23,10 +23,13 @@ export async function toOutcome(
   const limit = config.assistants.max_result_chars;
   const whole = textOfResult(result);
   const files = [...(result.files ?? [])];
-  const name = `result-${call.id.slice(-8)}.${typeof result.content === 'string' && !result.error ? 'txt' : 'json'}`;
-  const long = whole.length > limit;
-  if (long) files.push(await store.createOutput({ name, content: whole }, holder));
-  const note = files.length > 0 ? `\n\n${render('result-files', { files, whole: long && name })}` : '';
+  let { wholeIn } = result;
+  if (whole.length > limit && wholeIn === undefined) {
+    const isText = typeof result.content === 'string' && !result.error;
+    wholeIn = `result-${call.id.slice(-8)}.${isText ? 'txt' : 'json'}`;
+    files.push(await store.createOutput({ name: wholeIn, content: whole }, holder));
+  }
+  const note = files.length > 0 ? `\n\n${render('result-files', { files, whole: wholeIn })}` : '';
   const { error, images, details } = result;
   return {
     status: error ? 'failed' : 'completed',

@@ -13,19 +13,19 @@ const INTERRUPTED = JSON.stringify({
 export interface Rendering {
   /** False for a model that has no tool calling: calls and results then go as text. */
   native: boolean;
-  /** Images that have been deleted. */
-  missing: ReadonlySet<string>;
+  /** False for a model that takes no images. */
+  images: boolean;
 }
 
 export function outputOf({ outcome }: StoredCall): string {
   return outcome?.output ?? INTERRUPTED;
 }
 
-function partOf(block: Block, { missing }: Rendering): ContentPart {
+function partOf(block: Block, { images }: Rendering): ContentPart {
   if (block.type === 'text') return { type: 'text', text: block.text.value };
-  if (block.type === 'image_url') return { type: 'image_url', ...block.image_url };
-  return missing.has(block.image_file.file_id)
-    ? { type: 'text', text: '[An image that has since been deleted]' }
+  if (!images) return { type: 'text', text: '[An image is left out here, since you cannot view images.]' };
+  return block.type === 'image_url'
+    ? { type: 'image_url', ...block.image_url }
     : { type: 'image', ...block.image_file };
 }
 

@@ -64,7 +64,10 @@ export function createRoles(config: Config): Roles {
 
   async function loadFile(path: string): Promise<void> {
     try {
-      const found = parse(role, parseToml(new TextDecoder().decode(await readFile(path))));
+      const found = parse(
+        role,
+        parseToml(new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path))),
+      );
       const name = found.name ?? basename(path, '.toml');
       if (named.has(name.toLowerCase())) throw new Error(`another file defines the role "${name}"`);
       named.set(name.toLowerCase(), moveValuesToSecrets({ ...found, name }));
@@ -73,7 +76,7 @@ export function createRoles(config: Config): Roles {
       const [problem] = messageOf(cause).split('\n');
       const line = (cause as { line?: number }).line;
       throw new OffstageError('invalid_config', `${path}${line ? `, line ${line}` : ''}: ${problem}`, {
-        hint: 'Mend the role file, or move it out of the folder.',
+        hint: 'Mend the role file, which must be TOML in UTF-8, or move it out of the folder.',
       });
     }
   }

@@ -76,7 +76,7 @@ export type CallStep = z.output<typeof callStep>;
 const contextStep = z.object({
   type: z.literal('context'),
   round: z.number(),
-  action: z.enum(['dropped_failed', 'summarised', 'truncated', 'shortened_results']),
+  action: z.enum(['dropped_failed', 'summarised', 'truncated', 'shortened_results', 'dropped_images']),
   messages: z.number().describe('How many messages it touched. The stored thread stays whole.'),
 });
 export type ContextStep = z.output<typeof contextStep>;

@@ -59,20 +59,19 @@ export class RunState {
     readonly opening: Opening,
   ) {
     const { settings, options } = plan;
-    const { threadId, history, summary } = opening;
+    const { threadId, history, summary, hasCalled } = opening;
     this.platform = platform;
     this.models = parts.models;
     this.messages = messages;
     this.keys = threadKeys(platform.key, threadId);
 
-    const hasCalled = history.some(({ tool_calls, fenced }) => tool_calls?.length && !fenced);
     this.calling =
       settings.tool_calling === 'auto' ? (hasCalled ? 'native' : 'unknown') : settings.tool_calling;
     const count = options.truncation_strategy?.last_messages;
     this.conversation = new Conversation(
       cleanUp(count ? lastMessages(history, count) : history, settings.context_cleanup),
       summary,
-      { native: this.calling !== 'fenced', missing: new Set(opening.missingImages) },
+      { native: this.calling !== 'fenced', images: true },
     );
     this.scope = {
       ctx,

@@ -20,7 +20,9 @@ let far: ToolServer;
 beforeAll(async () => {
   [model, far] = await Promise.all([startModelServer(), startToolServer()]);
   const openai = { ...model.settings.providers.openai, context_tokens: 4000 };
-  site = await newInstallation({ settings: { ...model.settings, providers: { openai } } });
+  site = await newInstallation({
+    settings: { ...model.settings, secrets: { PAUSE: '600' }, providers: { openai } },
+  });
   api = await site.start({ queues: [] });
 });
 
@@ -35,8 +37,8 @@ const requestsOf = (marker: string) => model.requests.filter((request) => marker
 const hitsOf = (marker: string) => far.hits.filter(({ given }) => given.marker === marker);
 const traceOf = async (thread: string) =>
   (await api.ok('GET', `/v1/threads/${thread}/messages?trace=true&order=asc`)).data;
-const spawnWorker = () =>
-  site.spawn(['worker', '--queues', 'llm,tool', '--concurrency', '200'], {
+const spawnWorker = (queues = 'llm,tool') =>
+  site.spawn(['worker', '--queues', queues, '--concurrency', '200'], {
     NODE_OPTIONS: `--import ${new URL('hold-step.js', import.meta.url).href}`,
   });
 
@@ -133,36 +135,50 @@ test('kill -9 before, in and after every step of a run repeats no journaled mode
   await heir.stop();
 });
 
-test('kill -9 in a stream, in a tool, and around an approval', async () => {
+test('kill -9 in a stream, a tool, Python and a subtask, and around an approval', async () => {
   let alive = true;
   const stall = () => (alive ? never() : 'done');
   const tools = [
     await far.define(api, 'unsafe', stall),
     await far.define(api, 'safe', stall, { idempotent: true }),
     { ...(await far.define(api, 'gated', () => 'sent')), approval: true },
+    { type: 'code_interpreter', secrets: ['PAUSE'] },
+    { type: 'subtask' },
   ];
+  const code = 'import time\nutils.report_progress("in")\ntime.sleep(float(utils.get_env("PAUSE")))\n6 * 7';
+  const calls: Record<string, Reply> = {
+    python: calling('code_interpreter', { code }),
+    parent: calling('subtask', { instruction: '<<child>>' }),
+  };
   model.respond((request) => {
     const marker = markerOf(request);
-    if (marker === 'stream') return alive ? { text: 'Half', hang: 'after' } : 'Whole';
-    return request.last.role === 'tool' ? request.last.content : calling(marker, { marker });
+    if (marker === 'stream' || marker === 'child') return alive ? { text: 'Half', hang: 'after' } : 'Whole';
+    return request.last.role === 'tool'
+      ? request.last.content
+      : (calls[marker] ?? calling(marker, { marker }));
   });
-  const victim = await spawnWorker();
-  const [stream, unsafe, safe, gated] = await Promise.all(
-    ['stream', 'unsafe', 'safe', 'gated'].map((marker) =>
-      api.submit('assistant.run', { message: `<<${marker}>>`, tools }),
-    ),
+  async function firstEvent(id: string, type: string) {
+    for await (const { event } of api.services.jobs.events(id, { signal: AbortSignal.timeout(60_000) }))
+      if (event.type === type) return;
+    throw new Error(`The job ended with no ${type} event.`);
+  }
+
+  const victim = await spawnWorker('llm,tool,code');
+  const markers = ['stream', 'unsafe', 'safe', 'gated', 'python', 'parent'];
+  const jobs = await Promise.all(
+    markers.map((marker) => api.submit('assistant.run', { message: `<<${marker}>>`, tools })),
   );
+  const [stream, , , gated, python] = jobs;
   const [{ id }] = (await api.wait(gated.id)).required_action.requests;
-  await until(() => hitsOf('unsafe')[0] && hitsOf('safe')[0]);
-  for await (const { event } of api.services.jobs.events(stream.id, { signal: AbortSignal.timeout(60_000) }))
-    if (event.type === 'text') break;
+  await until(() => hitsOf('unsafe')[0] && hitsOf('safe')[0] && requestsOf('child')[0]);
+  await Promise.all([firstEvent(stream.id, 'text'), firstEvent(python.id, 'progress')]);
   await victim.kill();
   alive = false;
 
   const approval = { responses: [{ id, approve: true }] };
   await api.ok('POST', `/v1/jobs/${gated.id}/resume`, approval);
-  await site.start({ api: false, queues: ['llm', 'tool'] });
-  const ended = await Promise.all([stream, unsafe, safe, gated].map((job) => api.wait(job.id)));
+  await site.start({ api: false, settings: { secrets: { PAUSE: '0.0' } } });
+  const ended = await Promise.all(jobs.map((job) => api.wait(job.id)));
   await api.ok('POST', `/v1/jobs/${gated.id}/resume?wait=30`, approval);
 
   expect(ended.map(({ output }) => output.text)).toEqual([
@@ -170,13 +186,10 @@ test('kill -9 in a stream, in a tool, and around an approval', async () => {
     expect.stringContaining('outcome_unknown'),
     'done',
     'sent',
+    expect.stringContaining('"result":42'),
+    'Whole',
   ]);
   expect(streamedText(await api.events(stream.id))).toBe('Whole');
-  expect(
-    ['unsafe', 'safe', 'gated'].map((marker) => [hitsOf(marker).length, requestsOf(marker).length]),
-  ).toEqual([
-    [1, 2],
-    [2, 2],
-    [1, 2],
-  ]);
+  expect(markers.map((marker) => requestsOf(marker).length)).toEqual([2, 2, 2, 2, 2, 2]);
+  expect(['unsafe', 'safe', 'gated'].map((marker) => hitsOf(marker).length)).toEqual([1, 2, 1]);
 });

@@ -148,6 +148,15 @@ describe('a run', () => {
     expect((await run({ thread: 'files' })).output.text).toBe('Still');
   });
 
+  test('a model that takes no images fails a question about one, but not the thread', async () => {
+    const refusal = { status: 400, body: { error: { message: 'image input is not supported' } } };
+    model.respond((request) => (promptOf(request).includes('image_url') ? refusal : 'Words'));
+    const files = [{ file_id: await app.upload('dot.png', PNG) }];
+    expect((await run({ thread: 'blind', files })).error.message).toContain('image input');
+    const { output } = await run({ thread: 'blind' });
+    expect(output).toMatchObject({ text: 'Words', steps: [{ action: 'dropped_images', messages: 1 }] });
+  });
+
   test('reports a cut answer as cut', async () => {
     model.reply({ text: 'Half a', finish: 'length' });
     const { output } = await run({ max_completion_tokens: 7 });
@@ -254,6 +263,7 @@ describe('tools', () => {
     for (const [at, step] of output.steps.entries()) expect(results[at]).toContain(step.files[0].name);
     expect((await app.download(output.steps[0].files[0].file_id)).length).toBe(100 * 1024 + 8);
     expect(output.files.filter(({ bytes }: any) => bytes > 2_000_000)).toHaveLength(2);
+    expect(output.files).toHaveLength(3);
   });
 
   test("an MCP server's tools are offered under names that are valid and unique", async () => {

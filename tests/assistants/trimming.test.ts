@@ -11,7 +11,7 @@ import { estimateTokens } from '../../service/models/index.js';
 import { unpairedIds } from './helpers.js';
 
 const SEEDED = { seed: 20260826, numRuns: 300 };
-const rendering = { native: true, missing: new Set<string>() };
+const rendering = { native: true, images: true };
 
 const size = fc.nat(600);
 const call = fc.record({ size, end: fc.constantFrom('ok', 'ok', 'python_error', 'outcome_unknown', 'open') });

@@ -15,12 +15,17 @@ async function lookUp({ tools }: AssistantParts, name: string, param: string): P
 }
 
 export async function runTool(tool: string, call: ToolCall, { model }: RunScope): Promise<ToolResult> {
-  const { result, files } = await call.run<ToolCallOutput>('tool.call', {
+  const { result, files, usage, truncated } = await call.run<ToolCallOutput>('tool.call', {
     tool,
     arguments: call.arguments,
     model,
   });
-  return { content: result, files };
+  return {
+    content: result,
+    files,
+    usage: usage ?? undefined,
+    wholeIn: truncated ? files.at(-1)?.name : undefined,
+  };
 }
 
 /** `{type: NAME}`. Function tools and stateful tools share their names, so only a look-up tells which it is. */

@@ -42,7 +42,10 @@ export const surveyToolset = defineToolset({
             hint: 'Go on with the safest assumption, and name it in your answer.',
           });
         const { answers = {}, comment } = await call.ask({ type: 'survey', questions });
-        return { content: { answers, comment } };
+        const skipped = questions
+          .filter(({ id, required }) => required && !answers[id]?.length)
+          .map(({ id }) => id);
+        return { content: { answers, comment, unanswered: skipped.length > 0 ? skipped : undefined } };
       },
     };
   },

@@ -53,6 +53,8 @@ export interface ToolResult {
   error?: { code: string; message: string; hint?: string | null };
   /** They join the run's output, and the thread's Python session. */
   files?: FileOutput[];
+  /** If `content` is an excerpt already: the one of `files` that holds all of it. */
+  wholeIn?: string;
   /** Images for the model to look at in the next round. */
   images?: FileOutput[];
   citations?: Citation[];
