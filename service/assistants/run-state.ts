@@ -32,6 +32,11 @@ export function pythonSessionOf(threadId: string): string {
   return `thread:${threadId}`;
 }
 
+function sessionOwnerOf({ session, parent_thread }: RunPlan['options']): RunScope['sessionOwner'] {
+  if (session === undefined) return 'thread';
+  return parent_thread !== undefined && session.startsWith(pythonSessionOf('')) ? 'parent' : 'caller';
+}
+
 /** What a run has done so far. It lives in memory only: a replay of the journal builds it again. */
 export class RunState {
   readonly platform: Platform;
@@ -82,7 +87,7 @@ export class RunState {
       holder: this.keys.record,
       model: settings.model ?? undefined,
       pythonSession: options.session ?? pythonSessionOf(threadId),
-      sharesSession: options.session !== undefined,
+      sessionOwner: sessionOwnerOf(options),
       vectorStoreIds: opening.vectorStoreIds,
       tokensLeft: () =>
         settings.max_total_tokens === null ? undefined : settings.max_total_tokens - this.usage.total_tokens,

@@ -1,8 +1,12 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { strToU8, zipSync } from 'fflate';
 import { composeScript } from '../../service/assistants/script.js';
 import { startOffstage, type Offstage } from '../support/installation.js';
-import { startModelServer, type ModelServer } from '../support/model-server.js';
+import { startModelServer, type ModelServer, type Reply } from '../support/model-server.js';
 import {
   calling,
   offered,
@@ -18,15 +22,31 @@ const WEATHER = readFileSync(
 );
 const ROLE = 'name = "mailer"\n[envs]\nMAIL_KEY = ["mail-value-12345", "Opens the mail service"]\n';
 
+const WHEEL = zipSync({
+  'demo.py': strToU8('ANSWER = 42'),
+  'demo-1.0.dist-info/METADATA': strToU8('Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n'),
+  'demo-1.0.dist-info/WHEEL': strToU8('Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n'),
+  'demo-1.0.dist-info/RECORD': strToU8(''),
+});
+const packageIndex = createServer(({ url }, res) => {
+  if (url!.endsWith('.whl')) return res.end(WHEEL);
+  res
+    .setHeader('content-type', 'text/html')
+    .end('<a href="/demo-1.0-py3-none-any.whl">demo-1.0-py3-none-any.whl</a>');
+});
+
 let model: ModelServer;
 let app: Offstage;
 let far: ToolServer;
 
 beforeAll(async () => {
   [model, far] = await Promise.all([startModelServer(), startToolServer()]);
+  await once(packageIndex.listen(0, '127.0.0.1'), 'listening');
+  const index_url = `http://127.0.0.1:${(packageIndex.address() as AddressInfo).port}/simple`;
   app = await startOffstage({
     settings: {
       ...model.settings,
+      python: { packages: { index_url } },
       secrets: { OTHER_KEY: 'other-value-12345' },
       jobs: { concurrency: { llm: 1, code: 1 } },
     },
@@ -40,6 +60,7 @@ afterEach(() => {
 afterAll(async () => {
   await app.stop();
   far.close();
+  packageIndex.close();
   await model.close();
 });
 
@@ -127,21 +148,32 @@ describe('code_interpreter', () => {
     model.reply(read, 'Done', read, 'Done');
     expect(results(await plain({ thread: 'mail', role: 'mailer' }))[0].result).toEqual([16, null]);
     expect(results(await plain({ thread: 'mail' }))[0].result).toEqual([0, null]);
+    model.reply(read, 'Done', calling('subtask', { instruction: 'Read it' }), read, 'Done', 'Done');
+    await plain({ thread: 'mail', role: 'mailer' });
+    await pythonUse({ thread: 'mail' });
+    expect(model.requests.at(-2)!.last.content).toContain('[0,null]');
     expect(model.requests.map(promptOf).join()).not.toContain('mail-value');
   });
 
-  test('install_packages parks the run, and a refusal reaches the model', async () => {
-    model.reply(code('utils.install_packages("cowsay")'), 'Then not');
-    const parked = await plain({});
-    const [request] = parked.required_action.requests;
-    expect(request).toMatchObject({
-      type: 'approval',
-      tool: 'install_packages',
-      arguments: { packages: ['cowsay'] },
-    });
-    expect(results(await app.resume(parked.id, [{ id: request.id, approve: false }]))[0].error.code).toBe(
-      'approval_denied',
-    );
+  test('install_packages waits for approval, and repeats no work that came before it', async () => {
+    async function install(text: string, approve: boolean, ...then: Reply[]) {
+      model.reply(code(text), ...then, 'Done');
+      const parked = await plain({});
+      const [request] = parked.required_action.requests;
+      expect(request).toMatchObject({
+        type: 'approval',
+        tool: 'install_packages',
+        arguments: { packages: ['demo'] },
+      });
+      return results(await app.resume(parked.id, [{ id: request.id, approve }]));
+    }
+    const use = 'utils.install_packages("demo")\nimport demo\ndemo.ANSWER';
+    expect(await install(use, false)).toMatchObject([{ error: { code: 'approval_denied' } }]);
+    expect(await install(use, true)).toEqual([{ result: 42 }]);
+    const log = 'open("log", "a").write("once")';
+    expect(
+      await install(`${log}\n${use}`, true, code('import demo\n[demo.ANSWER, open("log").read()]')),
+    ).toMatchObject([{ error: { code: 'packages_installed' } }, { result: [42, 'once'] }]);
   });
 });
 

@@ -43,7 +43,7 @@ export const codeInterpreterToolset = defineToolset<CodeEntry, CodeState>({
         ...entry,
         secrets: secretsOf(entry, scope),
         tools: scope.toolsForCode(),
-        shared: scope.sharesSession,
+        owner: scope.sessionOwner,
         files: scope.resourceFiles.map(({ name }) => name),
       }),
     readFence: (fence, calling) => readFence(entry, fence, calling),

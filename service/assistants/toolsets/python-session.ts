@@ -47,11 +47,11 @@ export function secretsOf({ secrets = [] }: CodeEntry, { settings }: CodeScope):
   return [...new Set([...secrets, ...Object.keys(settings.role?.envs ?? {})])];
 }
 
-/** A thread's own session has just what its assistant lists, whatever an earlier run gave it. A shared one keeps its own. */
+/** Code gets just what its assistant lists, whatever an earlier run had. Only a caller's session keeps its settings. */
 function sessionSettings(entry: CodeEntry, scope: CodeScope): Partial<ExecInput> {
   const secrets = secretsOf(entry, scope);
   const packages = [...new Set([...(entry.packages ?? []), ...(scope.state.get()?.packages ?? [])])];
-  const own = !scope.sharesSession;
+  const own = scope.sessionOwner !== 'caller';
   return {
     session: scope.pythonSession,
     tools: scope.toolsForCode(),

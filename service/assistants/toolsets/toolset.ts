@@ -144,8 +144,8 @@ export interface RunScope {
   model: string | undefined;
   /** The key of the thread's Python session. */
   pythonSession: string;
-  /** Whether the caller named that session, which then has settings of its own. */
-  sharesSession: boolean;
+  /** Whose session that is. One that a caller named has settings of its own. */
+  sessionOwner: 'thread' | 'parent' | 'caller';
   /** The run's assistant fields, in the form that `assistant.run` takes. */
   settings: { tools: Entry[]; role: Role | null };
   /** What is left of `max_total_tokens`, if the run has that budget. */
