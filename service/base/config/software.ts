@@ -1,0 +1,27 @@
+import { z } from 'zod';
+
+const count = z.number().int().positive();
+
+export const softwareSettings = {
+  software: z
+    .strictObject({
+      max_repository_mb: z
+        .number()
+        .positive()
+        .default(200)
+        .describe('Largest repository that `swe_tool` copies, unpacked and without its history.'),
+      repairs: z.number().int().min(0).default(2).describe('Rounds of repair after a check has failed.'),
+      check_seconds: count.default(300).describe("Running time of a repository's linter, and of its tests."),
+      check_network: z
+        .enum(['off', 'web'])
+        .default('off')
+        .describe('`web` lets checks download their dependencies, as npm, Go and Cargo need to.'),
+      git_secrets: z
+        .record(z.string(), z.string())
+        .default({})
+        .describe(
+          'For private repositories: an origin, such as "https://github.com", to a name in `[secrets]`.',
+        ),
+    })
+    .prefault({}),
+};
