@@ -15,10 +15,23 @@ export function keyNames(prefix: string): KeyName {
   return (...parts) => [`{${prefix}}`, ...parts].join(':');
 }
 
-export type RedisSettings = Config['redis'];
+/** Sends the commands of one turn of the event loop in one write. Under load, the writes cost more than the commands. */
+class CorkedRedis extends Redis {
+  override sendCommand(...args: Parameters<Redis['sendCommand']>): unknown {
+    const socket = this.stream as Redis['stream'] | undefined;
+    if (socket && !socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    return super.sendCommand(...args);
+  }
+}
+
+type RedisSettings = Config['redis'];
+type Options = Omit<RedisOptions, 'replyMapping'>;
 
 /** Where Redis is and how to be let in. With sentinels, the URL's host is the name of their master. */
-export function redisOptions(settings: RedisSettings): RedisOptions {
+export function redisOptions(settings: RedisSettings): Options {
   const url = new URL(settings.url ?? '');
   const read = (path: string | undefined): Buffer | undefined =>
     path === undefined ? undefined : readFileSync(path);
@@ -54,9 +67,9 @@ export function redisOptions(settings: RedisSettings): RedisOptions {
 }
 
 /** Commands on this connection wait through an outage, unless `options` say otherwise. */
-export function connectRedis(settings: RedisSettings, log: Logger, options: RedisOptions = {}): Redis {
+export function connectRedis(settings: RedisSettings, log: Logger, options: Options = {}): Redis {
   const backOff = (attempt: number): number => Math.min(attempt * 50, 250);
-  const redis = new Redis({
+  const redis = new CorkedRedis({
     ...redisOptions(settings),
     maxRetriesPerRequest: null,
     retryStrategy: backOff,
