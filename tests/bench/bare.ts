@@ -10,5 +10,9 @@ export async function startBare() {
     /http:\S+(?=\n)/,
   );
   const client = clientFor(server.readyText, 'unused');
-  return { roundTrip: () => client.ok('POST', '/jobs', { input: {} }), stop: server.kill };
+  return {
+    url: `${client.url}/jobs`,
+    roundTrip: () => client.ok('POST', '/jobs', { input: {} }),
+    stop: server.kill,
+  };
 }
