@@ -1,8 +1,8 @@
 import { buffer } from 'node:stream/consumers';
-import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { OffstageError, toOffstageError } from '../base/errors.js';
+import { sha256 } from '../base/ids.js';
 import { invalidFile, type Chunk } from '../documents/document.js';
 import type { ReaderPool } from '../documents/pool.js';
 import type { DocumentReader } from '../documents/reader-process.js';
@@ -11,7 +11,7 @@ import { defineKind, type Context, type Kind } from '../jobs/kind.js';
 import { newFolder, writeContent, type StoredChunk } from './content.js';
 import type { Embedder } from './embedder.js';
 import { chunkSize, newFile, storeFile, storeReference } from './objects.js';
-import { presentFile, type FileRecord, type StoreFiles, type Task } from './store-files.js';
+import { presentFile, type FileRecord, type StoreFiles } from './store-files.js';
 import { isKey, type StoreRecord, type Stores } from './stores.js';
 
 const input = newFile.extend({
@@ -33,7 +33,6 @@ export interface IndexingParts {
 
 /** A job may wait behind many others for a reader or for the embedding model. */
 const TIMEOUT_SECONDS = 6 * 3600;
-const POLL_MS = 200;
 /** The part of the progress that reading stands for. */
 const READ_SHARE = 0.2;
 
@@ -109,19 +108,6 @@ export function indexKind(
     }
   }
 
-  /** The file once no job is indexing it. A later job may have taken it over from this one. */
-  async function settled({ store, file }: Task, ctx: Context): Promise<FileRecord> {
-    for (;;) {
-      const record = await storeFiles.get(store, file);
-      if (record.status === 'completed') return record;
-      if (record.status !== 'in_progress') {
-        const { code = 'cancelled', message = 'Indexing was cancelled.' } = record.last_error ?? {};
-        throw new OffstageError(code, message);
-      }
-      await ctx.idle(delay(POLL_MS, undefined, { signal: ctx.signal }));
-    }
-  }
-
   return defineKind({
     name: 'knowledge.index',
     description: 'Reads a file into a vector store.',
@@ -143,14 +129,24 @@ export function indexKind(
       // A file that cannot be read would only fail again; a model server that was down may be back.
       if (!present || present.status === 'cancelled' || present.last_error?.code === 'server_error')
         writes.push(...storeFiles.begin(task, filename, options));
-      return { input: { store, file: file_id, batch: file_batch_id, replace }, writes };
+      // Files wait in a few lanes, holding no slot, so a large import leaves the queue free for searches and tools.
+      const lane = parseInt(sha256(file_id).slice(0, 8), 16) % config.knowledge.files_at_once;
+      return {
+        input: { store, file: file_id, batch: file_batch_id, replace },
+        writes,
+        orderKey: `${store}/${lane}`,
+      };
     },
     async run({ replace, ...target }, ctx) {
       const task = { job: ctx.job.id, ...target };
       const record = await storeFiles.get(task.store, task.file);
       if (record.task.job === task.job && record.status === 'in_progress') await index(record, ctx);
-      const result = await settled(task, ctx);
-      if (replace) await storeFiles.removeEarlierNamesakes(result);
+      // This does nothing unless a later job has taken the file over.
+      else await storeFiles.settle(task, { status: 'cancelled' });
+      const result = await storeFiles.get(task.store, task.file);
+      if (result.last_error) throw new OffstageError(result.last_error.code, result.last_error.message);
+      if (result.status === 'cancelled') throw new OffstageError('cancelled', 'Indexing was cancelled.');
+      if (replace && result.status === 'completed') await storeFiles.removeEarlierNamesakes(result);
       return presentFile(result);
     },
   });

@@ -34,8 +34,7 @@ export interface FileRecord extends Pick<
 }
 
 export type Outcome =
-  /** Without content, the task was taken over by a later one, which has completed. */
-  | { status: 'completed'; content?: Content; bytes?: number }
+  | { status: 'completed'; content: Content; bytes: number }
   | { status: 'failed'; error: Pick<ErrorBody, 'code' | 'message' | 'hint'> }
   | { status: 'cancelled' };
 

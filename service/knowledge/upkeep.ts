@@ -60,7 +60,7 @@ export function createUpkeep(
     const outcome: Outcome =
       job?.status === 'failed' && job.error
         ? { status: 'failed', error: job.error }
-        : { status: job?.status === 'completed' ? 'completed' : 'cancelled' };
+        : { status: 'cancelled' };
     await storeFiles.settle(task, outcome);
     const record = await storeFiles.find(task.store, task.file);
     if (record?.content?.job !== task.job) await blobs.remove(jobFolder(task.store, task.job));

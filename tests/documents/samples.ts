@@ -8,11 +8,13 @@ const JAPANESE_FONT = `<< /Type /Font /Subtype /Type0 /BaseFont /HeiseiMin-W3 /E
 /** A page with no lines is drawn as a grey box, as a scan would be. */
 export function pdf(pages: string[][], { password = false, japanese = false } = {}): Buffer {
   const literal = (line: string) =>
- japanese ? `<${Buffer.from(line, 'utf16le').swap16().toString('hex')}>` : `(${line})`;
+    japanese ? `<${Buffer.from(line, 'utf16le').swap16().toString('hex')}>` : `(${line})`;
   const objects = [
     '<< /Type /Catalog /Pages 2 0 R >>',
     `<< /Type /Pages /Count ${pages.length} /Kids [${pages.map((_, at) => `${4 + 2 * at} 0 R`).join(' ')}] >>`,
-    japanese ? JAPANESE_FONT : '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>',
+    japanese
+      ? JAPANESE_FONT
+      : '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>',
     ...pages.flatMap((lines, at) => {
       const text = `BT /F 12 Tf 14 TL 50 750 Td ${lines.map((line) => `${literal(line)} Tj T*`).join(' ')} ET`;
       const stream = lines.length > 0 ? text : '0.5 g 50 50 500 700 re f';

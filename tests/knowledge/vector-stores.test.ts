@@ -6,6 +6,7 @@ import { pdf } from '../documents/samples.js';
 import { newInstallation, type Installation } from '../support/installation.js';
 import { startModelServer, wordVector, type ModelServer } from '../support/model-server.js';
 import { until } from '../support/until.js';
+import { startSite } from '../web/stand-in.js';
 
 let site: Installation;
 let app: Awaited<ReturnType<Installation['start']>>;
@@ -263,6 +264,31 @@ describe('with workers that come and go', () => {
     }
   });
 
+  test('a search is answered during an import of more files than there are slots', async () => {
+    const other = await newInstallation({
+      settings: { jobs: { concurrency: { tool: 2 } }, knowledge: { files_at_once: 1 } },
+    });
+    const silent = await startSite();
+    try {
+      silent.serve('/embeddings', () => undefined);
+      const providers = { openai: { base_url: silent.url, api_key: 'none' } };
+      const api = await other.start({ queues: ['tool'], settings: { providers } });
+      await api.run('knowledge.index', {
+        vector_store_id: 'small',
+        file_id: await api.upload('a.txt', 'ibex'),
+      });
+      const file_ids = await Promise.all(['b', 'c', 'd'].map((name) => api.upload(`${name}.txt`, name)));
+      await api.ok('POST', '/v1/vector_stores', { file_ids, embedding_model: 'openai/embedder' });
+      await until(() => silent.seen.length > 0);
+      expect((await api.ok('POST', '/v1/vector_stores/small/search', { query: 'ibex' })).data).toHaveLength(
+        1,
+      );
+    } finally {
+      await other.close();
+      silent.close();
+    }
+  });
+
   test('cancelled files stay cancelled, and any worker searches what another indexed', async () => {
     const other = await newInstallation();
     try {
@@ -278,7 +304,8 @@ describe('with workers that come and go', () => {
         file_counts: { cancelled: 1, in_progress: 0 },
       });
       await api.cancel((await add('b.txt')).job_id);
-      await add('c.txt');
+      // Added twice before any worker runs: the second job takes the file over.
+      await api.ok('POST', `${path}/files`, { file_id: (await add('c.txt')).id });
       const names = async () =>
         (await api.ok('POST', `${path}/search`, { query: 'lynx' })).data.map(
           (result: any) => result.filename,

@@ -13,6 +13,9 @@ export const knowledgeSettings = {
         .describe(
           'Embedding model of new vector stores, as `provider/model`. Unset, they search by text alone.',
         ),
+      files_at_once: count
+        .default(8)
+        .describe('Most files of one store that are indexed at once, by all workers.'),
       embedding_batch_size: count.default(32).describe('Chunks in one request to the embedding model.'),
       embedding_concurrency: count
         .default(4)
