@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import type { Config } from '../base/config/schema.js';
 import { toOffstageError } from '../base/errors.js';
 import type { Finding } from '../base/finding.js';
+import { refuseToShowHome } from '../sandbox/launch.js';
+import { outermost } from '../sandbox/mounts.js';
 import { NAMESPACES_FIX, openSandbox } from '../sandbox/probe.js';
 import { findEnvironment, type Environment } from './environment.js';
 
@@ -48,6 +50,7 @@ export async function checkPython(config: Config): Promise<Finding[]> {
   const environment = await findEnvironment(config);
   try {
     const sandbox = await openSandbox(config, environment.interpreter);
+    refuseToShowHome(sandbox, outermost([...config.python.readable_folders, ...config.python.writable_folders]));
     const { version, executable } = sandbox.interpreter;
     const python: Finding = { subject: 'Python', status: 'ok', message: `${version} at ${executable}` };
     return [python, checkPackages(environment), checkIsolation(sandbox), ...checkFolders(config)];

@@ -81,7 +81,8 @@ function environmentFor({ interpreter }: Sandbox, folder: string): NodeJS.Proces
   };
 }
 
-function refuseToShowHome({ home }: Sandbox, paths: string[]): void {
+export function refuseToShowHome({ home, level }: Sandbox, paths: string[]): void {
+  if (level === 'none') return;
   const [real = home] = outermost([home]).slice(-1);
   const exposing = paths.find((path) => isWithin(real, path));
   if (exposing === undefined) return;
@@ -124,7 +125,7 @@ export function launch(sandbox: Sandbox, options: Launch): Launched {
     JAIL_PROGRAM,
     GIT_CONFIG,
   ]);
-  if (level !== 'none') refuseToShowHome(sandbox, [...readable, ...writable]);
+  refuseToShowHome(sandbox, [...readable, ...writable]);
 
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'offstage-jail-')));
   handOver(sandbox, folder);

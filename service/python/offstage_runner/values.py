@@ -76,6 +76,7 @@ class _Converter:
         if len(self._open) > _MAX_DEPTH:
             raise UnfitValueError(f"is nested more than {_MAX_DEPTH} deep")
         self._open.add(id(value))
+        converted: Any
         if kind is dict:
             converted = self._mapping(value.keys(), value.values())
         else:

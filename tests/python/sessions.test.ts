@@ -1,0 +1,226 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { newInstallation, type Installation } from '../support/installation.js';
+import { until } from '../support/until.js';
+import { processesWith, pythonOn, sleepMarker } from './helpers.js';
+
+type Process = Awaited<ReturnType<Installation['start']>>;
+let site: Installation;
+let api: Process;
+const { run, output, result, start, saved } = pythonOn(() => api);
+const about = (session: string) => api.ok('GET', `/v1/python/sessions/${session}`);
+const startWorker = (python: object = {}) => site.start({ api: false, queues: ['code'], settings: { python } });
+
+beforeAll(async () => {
+  site = await newInstallation({ settings: { python: { preload: [] }, secrets: { TOKEN: 'tok-1234' } } });
+  api = await site.start({ queues: ['tool'] });
+});
+afterAll(() => site.close());
+
+describe('on one worker', () => {
+  let worker: Process;
+  beforeAll(async () => {
+    worker = await startWorker({ sessions: { max_snapshot_mb: 8 } });
+  });
+  afterAll(() => worker.stop());
+
+  test('calls share variables and files, by key or by id', async () => {
+    const first = await output('x = 1\nopen("a.txt", "w").write("a")\nreturn', { session: 'shared' });
+    expect(first.session).toEqual({ id: expect.stringMatching(/^pysess_/), state: 'new', lost: [], lost_calls: 0 });
+    expect(await output('[x, open("a.txt").read()]', { session: first.session.id })).toMatchObject({
+      result: [1, 'a'],
+      files: [],
+      session: { state: 'live' },
+    });
+    expect((await run('x', { session: 'other' })).error.message).toContain('NameError');
+  });
+
+  test('a session outlives too much memory and too much time, and says what survived', async () => {
+    const session = 'limits';
+    await output('x = 6', { session, memory_mb: 64 });
+    expect((await run('bytearray(200_000_000)', { session })).error.code).toBe('out_of_memory');
+    const looping = await run('y = 7\nwhile True: pass', { session }, { timeout_seconds: 1 });
+    expect([looping.error.code, looping.output.session.state]).toEqual(['timeout', 'live']);
+    await saved(session);
+    expect((await run('z = 1\nsum(range(10**15))', { session }, { timeout_seconds: 0.3 })).error.code).toBe('timeout');
+    expect(await output('[x * y, "z" in globals()]', { session })).toMatchObject({
+      result: [42, false],
+      session: { state: 'restored', lost: [], lost_calls: 0 },
+    });
+  });
+
+  test('cancelling a call stops its programs and keeps the session', async () => {
+    const marker = sleepMarker();
+    const code = `import subprocess\nx = 1\nsubprocess.run("echo on; sleep ${marker}; :", shell=True)`;
+    await api.cancel((await start(code, { session: 'cancel' })).id);
+    expect(await result('x', { session: 'cancel' })).toBe(1);
+    await until(() => processesWith(marker).length === 0);
+  });
+
+  test('a changed setting restarts it with frames, functions, imports and files, and an omitted one stays', async () => {
+    const session = 'restart';
+    const code = `
+      import os, socket, xml.dom.minidom, pandas as pd
+      from dataclasses import dataclass
+      frame = pd.DataFrame({"n": range(200_000)})
+      rate = 2
+      def total(): return int(frame.n.sum()) * rate
+      @dataclass
+      class Row:
+          n: int
+          def broken(self): return 1 / 0
+      nested = {"row": Row(1), "list": []}
+      alias = nested["list"]
+      class Picky(Exception):
+          def __init__(self, a, b): super().__init__(a)
+      unloadable, pending, handle, huge = Picky(1, 2), (n for n in "ab"), open("log.txt", "w"), bytes(9_000_000)
+      os.makedirs("data/empty"); os.symlink("data", "link"); open("data/a.txt", "w").write("kept")
+      utils.set_persistent_state(step=3)
+      print("ran")`;
+    await output(code, { session, secrets: ['TOKEN'] });
+    const check = `
+      rate = 3; alias.append(1)
+      [total(), nested, isinstance(nested["row"], Row), xml.dom.minidom.__name__, open("link/a.txt").read(),
+       os.listdir("data/empty"), utils.get_persistent_state("step"), len(os.environ["TOKEN"])]`;
+    expect(await output(check, { session, memory_mb: 900 })).toMatchObject({
+      result: [59_999_700_000, { row: { n: 1 }, list: [1] }, true, 'xml.dom.minidom', 'kept', [], 3, 8],
+      stdout: '',
+      files: [],
+      session: { state: 'restored', lost: ['handle', 'huge', 'pending', 'unloadable'], lost_calls: 0 },
+    });
+    const failed = await run('Row(1).broken()', { session });
+    expect(failed.output.session).toMatchObject({ state: 'live', lost: [] });
+    expect(failed.output.traceback).toContain('def broken(self)');
+  });
+
+  test('a variable that ends the process as it loads costs the variables, not the session', async () => {
+    const code = 'import os\nclass Fatal:\n    def __reduce__(self): return os._exit, (1,)\nv = Fatal()\nopen("f", "w").close()';
+    await output(code, { session: 'fatal' });
+    expect(await output('__import__("os").listdir()', { session: 'fatal', memory_mb: 99 })).toMatchObject({
+      result: ['f'],
+      session: { state: 'restored', lost: ['Fatal', 'os', 'v'] },
+    });
+  });
+
+  test('unchanged data is stored once, and replaced data is deleted', async () => {
+    const { session } = await output('import os\nbig = os.urandom(5_000_000)', { session: 'chunks' });
+    const root = join(site.home, 'files', 'python-sessions');
+    const blobs = () => readdirSync(join(root, readdirSync(root).find((name) => name.startsWith(session.id))!));
+    await saved('chunks');
+    const before = blobs();
+    await output('1', { session: 'chunks' });
+    await saved('chunks');
+    // The manifest and the calls' source are all that change.
+    expect(blobs().filter((name) => !before.includes(name))).toHaveLength(2);
+    await output('del big', { session: 'chunks' });
+    await until(() => blobs().length === 3);
+    await api.ok('DELETE', '/v1/python/sessions/chunks');
+    expect(readdirSync(root).join()).not.toContain(session.id);
+  });
+
+  test('sessions can be listed, reset and deleted', async () => {
+    const { session } = await output('x = 1', { session: 'managed', memory_mb: 100 });
+    const [latest] = (await api.ok('GET', '/v1/python/sessions')).data;
+    expect(latest).toMatchObject({ id: session.id, variables: ['x'], calls: 1, worker: worker.services.workerId });
+    const reset = await api.ok('POST', '/v1/python/sessions/managed/reset');
+    expect(reset).toMatchObject({ variables: [], worker: null, settings: { memory_mb: 100 } });
+    expect(await output('"x" in globals()', { session: session.id })).toMatchObject({ result: false, session: { state: 'new' } });
+
+    const running = await start('print("on")\nwhile True: pass', { session: 'managed' });
+    await api.ok('DELETE', `/v1/python/sessions/${session.id}`);
+    expect((await api.wait(running.id)).error.code).toBe('session_cleared');
+    expect((await api.request('GET', '/v1/python/sessions/managed')).status).toBe(404);
+  });
+});
+
+test.each([
+  ['idles out', { idle_seconds: 0.05 }],
+  ['has to make room', { max_live: 1 }],
+])('a session that %s comes back', async (session, sessions) => {
+  const worker = await startWorker({ sessions });
+  await output('x = 1', { session });
+  await output('x = 2', { session: `${session} too` });
+  await until(async () => (await about(session)).worker === null);
+  expect(await output('x', { session })).toMatchObject({ result: 1, session: { state: 'restored', lost_calls: 0 } });
+  await worker.stop();
+});
+
+describe('across workers', () => {
+  test('calls reach the holder in order, with their events, files and tools, until it stops', async () => {
+    await api.ok('PUT', '/v1/tools/echo', { description: 'Echoes', handler: { python: 'arguments' } });
+    const session = 'fleet';
+    const holder = await site.start({ api: false, queues: ['code'], settings: { jobs: { concurrency: { code: 1 } } } });
+    await output('seen = []', { session });
+    // With the holder's only slot taken, every job goes to the other worker.
+    const blocker = await start('import time\nprint("on")\ntime.sleep(600)');
+    const other = await startWorker();
+
+    const jobs = Array.from({ length: 10 }, (_, n) => ({ kind: 'python.exec', input: { session, code: `seen.append(${n})` } }));
+    await api.ok('POST', '/v1/batches', { jobs });
+    const code = 'print("far")\nopen("out.txt", "w").write(open("in.txt").read())\n[seen, utils.call_function("echo", n=1), text]';
+    const text = 'long '.repeat(50_000);
+    const job = await run(code, { session, variables: { text }, files: [{ file_id: await api.upload('in.txt', 'a') }] });
+    expect(job.output).toMatchObject({
+      result: [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], { n: 1 }, text],
+      files: [{ name: 'out.txt', bytes: 1 }],
+      session: { state: 'live' },
+    });
+    expect(await api.events(job.id)).toContainEqual(expect.objectContaining({ type: 'stdout', text: 'far\n' }));
+    const late = await run('print("partial")\nwhile True: pass', { session }, { timeout_seconds: 1 });
+    expect([late.error.code, late.output.stdout]).toEqual(['timeout', 'partial\n']);
+    expect((await about(session)).worker).toBe(holder.services.workerId);
+
+    await output('seen.append("last")', { session });
+    await api.cancel(blocker.id);
+    await holder.stop();
+    expect(await output('seen[-1]', { session })).toMatchObject({
+      result: 'last',
+      session: { state: 'restored', lost: [], lost_calls: 0 },
+    });
+    await other.stop();
+  });
+
+  test('after kill -9, what was saved comes back, the rest is named, and only safe code runs again', async () => {
+    const doomed = await site.spawn(['worker', '--queues', 'code']);
+    await output('x = 1', { session: 'killed' });
+    await output('x = 1', { session: 'offline' });
+    await Promise.all(['killed', 'offline'].map(saved));
+    const neverSaved = 'import time\nclass Slow:\n    def __reduce__(self): time.sleep(600)\nslow = Slow()\nx = 2';
+    await output(neverSaved, { session: 'killed' });
+    const waiting = 'import time\nprint("on")\nx = globals().get("x", 0) + 1\ntime.sleep(1.5)\nx';
+    const [offline, online] = await Promise.all([
+      start(waiting, { session: 'offline' }),
+      start(`${waiting}\ntime.sleep(600)`, { session: 'online', network: 'web' }),
+    ]);
+    await doomed.kill();
+
+    const heir = await startWorker();
+    expect(await output('x', { session: 'killed' })).toMatchObject({
+      result: 1,
+      session: { state: 'restored', lost: ['Slow', 'slow', 'time'], lost_calls: 1 },
+    });
+    expect((await api.wait(offline.id)).output.result).toBe(2);
+    expect((await api.wait(online.id)).error.code).toBe('outcome_unknown');
+    await heir.stop();
+  });
+
+  test('a holder that was frozen past its lease changes nothing when it wakes', async () => {
+    const session = 'frozen';
+    const frozen = await site.spawn(['worker', '--queues', 'code']);
+    await output('import os\nlog = ["first"]', { session });
+    await saved(session);
+    const job = await start('import time\nprint("on")\ntime.sleep(1)\nlog.append("second")', { session });
+    frozen.freeze();
+    const heir = await startWorker();
+    await api.wait(job.id);
+    await output('log.append("third")', { session });
+    frozen.thaw();
+    await frozen.stop();
+    await heir.stop();
+
+    const last = await startWorker();
+    expect(await result('log', { session })).toEqual(['first', 'second', 'third']);
+    await last.stop();
+  });
+});
