@@ -14,11 +14,19 @@ export interface Call {
   input: StoredInput;
 }
 
+/** The output of `tool.call`. */
+export interface ToolReply {
+  result: unknown;
+  files: FileOutput[];
+  /** `result` is an excerpt, and the last of `files` holds all of it. */
+  truncated: boolean;
+}
+
 /** How a call reaches the job that it belongs to. */
 export interface Job {
   signal: AbortSignal;
   emit(event: KindEvent): void;
-  callTool(name: string, args: Record<string, unknown>): Promise<{ result: unknown; files: FileOutput[] }>;
+  callTool(name: string, args: Record<string, unknown>): Promise<ToolReply>;
   /** Called before code runs that could affect the outside world, which must then never run twice. */
   markUnsafe(): Promise<void>;
 }

@@ -1,9 +1,8 @@
 import { OffstageError } from '../base/errors.js';
-import type { FileOutput } from '../files/store.js';
 import type { Platform } from '../jobs/capability.js';
 import { defineKind, type Context, type Kind, type Step } from '../jobs/kind.js';
 import { checkSettings, nameFiles } from './accept.js';
-import type { Call, Job, StoredInput } from './call.js';
+import type { Call, Job, StoredInput, ToolReply } from './call.js';
 import { execInput, execOutput, type ExecInput, type ExecOutput } from './exec-schema.js';
 import type { Outcome } from './execution.js';
 import { noSuchSession, sessionId, type SessionRecords } from './sessions/records.js';
@@ -25,7 +24,7 @@ function jobFor({ tools }: StoredInput, ctx: Context, step: Step): Job {
       await step.markUnsafe();
       const input = { tool, arguments: args };
       const options = { canAsk: false };
-      return ctx.call<{ result: unknown; files: FileOutput[] }>(
+      return ctx.call<ToolReply>(
         `tool/${toolCalls++}`,
         'tool.call',
         input,

@@ -113,10 +113,11 @@ class Run {
 
   private async callTool(name: string, args: Record<string, unknown>): Promise<unknown> {
     const { python, job } = this.execution;
-    const { result, files } = await job.callTool(name, args);
+    const { result, files, truncated } = await job.callTool(name, args);
     const named = files.map((file) => ({ file_id: file.file_id, name: plainName(file.name, file.file_id) }));
     await sendFiles(python, this.platform.files, named);
-    return result;
+    // An excerpt suits a model. Code needs all of a result, and reads it from its file.
+    return truncated ? { file: named.at(-1)?.name } : { result };
   }
 
   private async answer(id: number, work: Promise<unknown>): Promise<void> {

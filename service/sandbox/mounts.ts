@@ -18,7 +18,7 @@ export const SYSTEM_PATHS = [
   ...under('/usr/local', 'bin lib lib64 libexec include share/fonts'),
   ...under('/etc', 'alternatives ld.so.cache fonts mime.types httpd/conf/mime.types protocols services'),
   ...under('/etc', 'ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/cert.pem pki/ca-trust'),
-  ...under('/etc', 'ca-certificates crypto-policies'),
+  ...under('/etc', 'ca-certificates crypto-policies os-release lsb-release debian_version'),
   ...[9, 10, 11, 12, 13, 14, 15].map((minor) => `/etc/python3.${minor}`),
 ];
 export const NAME_SERVICE_PATHS = under('/etc', 'resolv.conf hosts nsswitch.conf gai.conf');

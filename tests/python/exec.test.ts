@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { startOffstage, type Offstage } from '../support/installation.js';
+import { processesWith, sleepMarker } from '../sandbox/processes.js';
 import { until } from '../support/until.js';
-import { processesWith, pythonOn, sleepMarker } from './helpers.js';
+import { pythonOn } from './helpers.js';
 
 const TOKEN = 'tok-5f2c9a71e0';
 let app: Offstage;
@@ -245,6 +246,11 @@ describe('utils', () => {
   test('calls a tool that itself runs Python, with one code slot', async () => {
     const code = 'from utils import call_function\n[call_function("double", n=21), open("note.txt").read()]';
     expect(await result(code)).toEqual([42, 'doubled']);
+  });
+
+  test('gets all of a result that a model would get an excerpt of', async () => {
+    await app.ok('PUT', '/v1/tools/rows', { description: 'Lists rows', handler: { python: 'range(200_000)' } });
+    expect(await output('len(utils.call_function("rows"))')).toMatchObject({ result: 200_000, files: [] });
   });
 
   test.each([

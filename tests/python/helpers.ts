@@ -1,4 +1,3 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect } from '@jest/globals';
@@ -37,22 +36,6 @@ export function pythonOn(client: () => Client) {
   const saved = (session: string) =>
     until(async () => (await client().ok('GET', `/v1/python/sessions/${session}`)).unsaved_calls === 0);
   return { run, output, result, start, saved };
-}
-
-/** The running processes whose command line holds `text`. */
-export function processesWith(text: string): string[] {
-  return readdirSync('/proc').filter((pid) => {
-    try {
-      return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(text);
-    } catch {
-      return false;
-    }
-  });
-}
-
-/** A number of seconds to sleep that no other process has in its command line. */
-export function sleepMarker(): string {
-  return `600.${String(Math.random()).slice(2, 12)}`;
 }
 
 export async function listen(handler: RequestListener) {

@@ -2,8 +2,9 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { newInstallation, type Installation } from '../support/installation.js';
+import { processesWith, sleepMarker } from '../sandbox/processes.js';
 import { until } from '../support/until.js';
-import { processesWith, pythonOn, sleepMarker } from './helpers.js';
+import { pythonOn } from './helpers.js';
 
 type Process = Awaited<ReturnType<Installation['start']>>;
 let site: Installation;
@@ -87,7 +88,7 @@ describe('on one worker', () => {
       result: [59_999_700_000, { row: { n: 1 }, list: [1] }, true, 'xml.dom.minidom', 'kept', [], 3, 8],
       stdout: '',
       files: [],
-      session: { state: 'restored', lost: ['handle', 'huge', 'pending', 'unloadable'], lost_calls: 0 },
+      session: { state: 'restored', lost: ['Picky', 'handle', 'huge', 'pending', 'unloadable'], lost_calls: 0 },
     });
     const failed = await run('Row(1).broken()', { session });
     expect(failed.output.session).toMatchObject({ state: 'live', lost: [] });
@@ -148,7 +149,7 @@ test.each([
 
 describe('across workers', () => {
   test('calls reach the holder in order, with their events, files and tools, until it stops', async () => {
-    await api.ok('PUT', '/v1/tools/echo', { description: 'Echoes', handler: { python: 'arguments' } });
+    await api.ok('PUT', '/v1/tools/echo', { description: 'Echoes', parameters: { type: 'object', properties: { n: {} } }, handler: { python: 'arguments' } });
     const session = 'fleet';
     const holder = await site.start({ api: false, queues: ['code'], settings: { jobs: { concurrency: { code: 1 } } } });
     await output('seen = []', { session });
@@ -161,6 +162,7 @@ describe('across workers', () => {
     const code = 'print("far")\nopen("out.txt", "w").write(open("in.txt").read())\n[seen, utils.call_function("echo", n=1), text]';
     const text = 'long '.repeat(50_000);
     const job = await run(code, { session, variables: { text }, files: [{ file_id: await api.upload('in.txt', 'a') }] });
+    expect(job.error).toBeNull();
     expect(job.output).toMatchObject({
       result: [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], { n: 1 }, text],
       files: [{ name: 'out.txt', bytes: 1 }],

@@ -5,11 +5,12 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { dedent, listen, processesWith, pythonOn, sleepMarker } from '../python/helpers.js';
+import { dedent, listen, pythonOn } from '../python/helpers.js';
 import type { Client } from '../support/client.js';
 import { newInstallation, type Installation } from '../support/installation.js';
 import { until } from '../support/until.js';
 import { ORDINARY_USER, serveAsOrdinaryUser } from './ordinary-user.js';
+import { processesWith, sleepMarker } from './processes.js';
 
 const isRoot = process.getuid!() === 0;
 const users = isRoot ? ['root', 'an ordinary user'] : ['an ordinary user'];

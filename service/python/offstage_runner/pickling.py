@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import importlib.util
 import io
+import marshal
 import pickle
 import sys
 import types
@@ -39,8 +41,14 @@ def _session_globals() -> dict[str, Any]:
 
 
 def make_function(code: types.CodeType, closure: tuple[Any, ...] | None) -> types.FunctionType:
-    """Stored snapshots name this function and the next two, so they must stay here."""
+    """Stored snapshots name this function and the next three, so they must stay here."""
     return types.FunctionType(code, _session_globals(), closure=closure)
+
+
+def make_code(magic: bytes, data: bytes) -> Any:
+    if magic != importlib.util.MAGIC_NUMBER:
+        raise pickle.UnpicklingError("compiled by another version of Python")
+    return marshal.loads(data)
 
 
 def make_cell() -> Any:
@@ -54,6 +62,9 @@ def set_fields(target: object, fields: dict[str, Any]) -> None:
 
 def _reduce_session_object(value: Any) -> Any:
     """cloudpickle would give each function a copy of the globals it uses. Ours go on sharing the session's."""
+    # It would also drop the file name that tracebacks need, and run another Python's bytecode unchecked.
+    if isinstance(value, types.CodeType):
+        return make_code, (importlib.util.MAGIC_NUMBER, marshal.dumps(value))
     fields = {}
     if isinstance(value, types.CellType):
         with contextlib.suppress(ValueError):

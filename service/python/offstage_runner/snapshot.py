@@ -125,7 +125,7 @@ def start(
     pid = os.fork()
     if pid == 0:
         try:
-            os.nice(10)
+            os.nice(5)
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(request["seconds"])
             for descriptor in (1, 2):

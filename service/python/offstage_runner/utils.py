@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import json
 import os
 import shutil
 from dataclasses import dataclass, field
@@ -66,7 +67,13 @@ def _ask(request: dict[str, Any]) -> Any:
 
 def call_function(name: str, /, **arguments: object) -> Any:
     """Runs a registered tool and gives its result. Files that it returns appear in the working folder."""
-    return _ask({"type": "tool", "name": str(name), "arguments": to_json(arguments, "arguments")})
+    answer = _ask({"type": "tool", "name": str(name), "arguments": to_json(arguments, "arguments")})
+    if "file" not in answer:
+        return answer.get("result")
+    path = _call().workspace.path(answer["file"])
+    with open(path, encoding="utf-8", newline="") as file:
+        os.unlink(path)
+        return json.load(file) if path.endswith(".json") else file.read()
 
 
 def report_progress(message: object, progress: float | None = None) -> None:
