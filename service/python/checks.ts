@@ -50,7 +50,10 @@ export async function checkPython(config: Config): Promise<Finding[]> {
   const environment = await findEnvironment(config);
   try {
     const sandbox = await openSandbox(config, environment.interpreter);
-    refuseToShowHome(sandbox, outermost([...config.python.readable_folders, ...config.python.writable_folders]));
+    refuseToShowHome(
+      sandbox,
+      outermost([...config.python.readable_folders, ...config.python.writable_folders]),
+    );
     const { version, executable } = sandbox.interpreter;
     const python: Finding = { subject: 'Python', status: 'ok', message: `${version} at ${executable}` };
     return [python, checkPackages(environment), checkIsolation(sandbox), ...checkFolders(config)];

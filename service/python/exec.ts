@@ -24,12 +24,7 @@ function jobFor({ tools }: StoredInput, ctx: Context, step: Step): Job {
       await step.markUnsafe();
       const input = { tool, arguments: args };
       const options = { canAsk: false };
-      return ctx.call<ToolReply>(
-        `tool/${toolCalls++}`,
-        'tool.call',
-        input,
-        options,
-      );
+      return ctx.call<ToolReply>(`tool/${toolCalls++}`, 'tool.call', input, options);
     },
   };
 }

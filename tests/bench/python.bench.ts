@@ -54,7 +54,13 @@ async function againstColdPython(app: Client, interpreter: string): Promise<Row[
   ] as const) {
     const { ours, theirs } = await race({ ours: () => exec(app, { code }), theirs: () => cold(code) });
     const against = `${ms(theirs)}, cold python3 (${(theirs / ours).toFixed(1)} times)`;
-    rows.push({ measure, ours: ms(ours), against, target: `${factor} times faster`, met: theirs / ours >= factor });
+    rows.push({
+      measure,
+      ours: ms(ours),
+      against,
+      target: `${factor} times faster`,
+      met: theirs / ours >= factor,
+    });
   }
   return rows;
 }
@@ -66,9 +72,15 @@ async function againstJupyter(app: Client, interpreter: string): Promise<Row[]> 
     const frame = 'import numpy, pandas\nframe = pandas.DataFrame(numpy.random.rand(1_250_000, 10))\nx = 0';
     await jupyter.roundTrip('x = 0');
     await exec(app, { session: 'small', code: 'x = 0' });
-    const small = await race({ ours: () => exec(app, { session: 'small', code }), theirs: () => jupyter.roundTrip(code) });
+    const small = await race({
+      ours: () => exec(app, { session: 'small', code }),
+      theirs: () => jupyter.roundTrip(code),
+    });
     await exec(app, { session: 'large', code: frame });
-    const large = await race({ ours: () => exec(app, { session: 'large', code }), theirs: () => jupyter.roundTrip(code) });
+    const large = await race({
+      ours: () => exec(app, { session: 'large', code }),
+      theirs: () => jupyter.roundTrip(code),
+    });
     for (const session of ['small', 'large']) await app.ok('DELETE', `/v1/python/sessions/${session}`);
     return [
       { measure: 'Call in a live session', target: 'no slower', factor: 1, ...small },
@@ -121,17 +133,30 @@ async function idleSessions(app: Client & { pid: number }, home: string): Promis
   const sandboxes = megabytesOf(processesWith(home));
   const [each, total] = [(sandboxes - before) / SESSIONS, (sandboxes + megabytesOf([app.pid])) / 1024];
   return [
-    { measure: 'Idle pandas session (PSS)', ours: `${each.toFixed(1)} MB`, target: 'at most 12 MB', met: each <= 12 },
-    { measure: `Worker with ${SESSIONS} of them`, ours: `${total.toFixed(2)} GB`, target: 'under 2.5 GB', met: total < 2.5 },
+    {
+      measure: 'Idle pandas session (PSS)',
+      ours: `${each.toFixed(1)} MB`,
+      target: 'at most 12 MB',
+      met: each <= 12,
+    },
+    {
+      measure: `Worker with ${SESSIONS} of them`,
+      ours: `${total.toFixed(2)} GB`,
+      target: 'under 2.5 GB',
+      met: total < 2.5,
+    },
   ].map((row) => ({ ...row, against: '' }));
 }
 
 export default async function (): Promise<Row[]> {
-  const site = await newInstallation({ settings: { jobs: { lock_ms: 5000, stall_check_ms: 1000, sweep_ms: 1000 } } });
+  const site = await newInstallation({
+    settings: { jobs: { lock_ms: 5000, stall_check_ms: 1000, sweep_ms: 1000 } },
+  });
   try {
     const { interpreter } = await findEnvironment(loadConfig({}, site.env));
     const app = await site.spawn(['serve']);
-    for (let n = 0; n < WARM_UP_JOBS; n++) await exec(app, { code: '1', session: n % 2 ? 'warm-up' : undefined });
+    for (let n = 0; n < WARM_UP_JOBS; n++)
+      await exec(app, { code: '1', session: n % 2 ? 'warm-up' : undefined });
     await app.ok('DELETE', '/v1/python/sessions/warm-up');
     await exec(app, { code: GROUPBY });
     return [

@@ -21,7 +21,11 @@ describe('results', () => {
     ['nothing, for no code', '', null],
     ['a top-level return', 'for n in range(9):\n    if n == 3:\n        return n\n99', 3],
     ['a return that a bare except surrounds', 'try:\n    return 1\nexcept:\n    return 2', 1],
-    ['a return beside module-only syntax', 'from __future__ import annotations\nfrom math import *\nn: Later = 2\ndef f(): return n\nreturn floor(f() * pi)', 6],
+    [
+      'a return beside module-only syntax',
+      'from __future__ import annotations\nfrom math import *\nn: Later = 2\ndef f(): return n\nreturn floor(f() * pi)',
+      6,
+    ],
     ['a top-level await', 'import asyncio\nawait asyncio.sleep(0, 5)', 5],
     ['nothing, after a clean exit', 'import sys\nsys.exit(0)', null],
     ['code saved on Windows', '\ufeffx = 2\r\nx + 1\r\n', 3],
@@ -38,7 +42,17 @@ describe('results', () => {
               dt.timedelta(hours=1.5), {1: "a", "1": "b"}, (1, {2}), np.eye(2), b"hi"]`;
     expect(await result(code)).toEqual([
       ...[null, null, 'NaN street', '9007199254740993', 7, '0.10', null, null, 0.1, '2024-02-29'],
-      ...['2024-01-02T03:04:05', 'P0DT5400S', { 1: 'a', '1_2': 'b' }, [1, [2]], [[1, 0], [0, 1]], 'aGk='],
+      ...[
+        '2024-01-02T03:04:05',
+        'P0DT5400S',
+        { 1: 'a', '1_2': 'b' },
+        [1, [2]],
+        [
+          [1, 0],
+          [0, 1],
+        ],
+        'aGk=',
+      ],
     ]);
   });
 
@@ -49,7 +63,10 @@ describe('results', () => {
       [df[df.city == "b"], df.groupby("city").agg({"n": ["sum", "max"]}), df.groupby("city").size(), df.n]`;
     expect(await result(code)).toEqual([
       [{ city: 'b', n: null, at: '2024-01-01T00:00:00' }],
-      [{ city: 'a', n_sum: 4, n_max: 3 }, { city: 'b', n_sum: 0, n_max: null }],
+      [
+        { city: 'a', n_sum: 4, n_max: 3 },
+        { city: 'b', n_sum: 0, n_max: null },
+      ],
       { a: 2, b: 1 },
       [1, null, 3],
     ]);
@@ -57,7 +74,10 @@ describe('results', () => {
 
   test('names the path of a value that holds itself', async () => {
     const { error } = await run('rows = [1]\nrows.append({"again": rows})\n{"rows": rows}');
-    expect(error).toMatchObject({ code: 'invalid_output', message: 'result["rows"][1]["again"] contains itself' });
+    expect(error).toMatchObject({
+      code: 'invalid_output',
+      message: 'result["rows"][1]["again"] contains itself',
+    });
   });
 
   test('refuses a result past the limit, and says what to do', async () => {
@@ -74,10 +94,18 @@ describe('results', () => {
   });
 
   test('runs once per item, and one failure spoils no other', async () => {
-    const code = 'if _item["json"]["n"] == 1:\n    first = True\nreturn [6 // _item["json"]["n"], "first" in globals()]';
-    expect(await result(code, { each: true, items: [{ json: { n: 1 } }, { json: { n: 0 } }, { n: 3 }] })).toEqual([
+    const code =
+      'if _item["json"]["n"] == 1:\n    first = True\nreturn [6 // _item["json"]["n"], "first" in globals()]';
+    expect(
+      await result(code, { each: true, items: [{ json: { n: 1 } }, { json: { n: 0 } }, { n: 3 }] }),
+    ).toEqual([
       { result: [6, true] },
-      { error: expect.objectContaining({ code: 'python_error', traceback: expect.stringContaining('line 3') }) },
+      {
+        error: expect.objectContaining({
+          code: 'python_error',
+          traceback: expect.stringContaining('line 3'),
+        }),
+      },
       { result: [2, false] },
     ]);
   });
@@ -115,7 +143,11 @@ describe('errors', () => {
     ['import os\nos._exit(3)', /exited with code 3/, expect.any(String)],
     ['raise SystemExit("no rows")', /^SystemExit: no rows/, null],
   ])('explain %j', async (code, message, hint) => {
-    expect((await run(code)).error).toMatchObject({ code: 'python_error', message: expect.stringMatching(message), hint });
+    expect((await run(code)).error).toMatchObject({
+      code: 'python_error',
+      message: expect.stringMatching(message),
+      hint,
+    });
   });
 
   test('end a job that writes to descriptors it does not own, and no other', async () => {
@@ -137,24 +169,34 @@ describe('errors', () => {
     [{ packages: ['--index-url=http://localhost'] }, 400, 'input.packages[0]'],
     [{ packages: ['tool @ file:///tool.whl'] }, 400, 'input.packages[0]'],
   ])('refuse %j before it is queued', async (input, status, param) => {
-    const reply = await app.request('POST', '/v1/jobs', { kind: 'python.exec', input: { code: '1', ...input } });
+    const reply = await app.request('POST', '/v1/jobs', {
+      kind: 'python.exec',
+      input: { code: '1', ...input },
+    });
     expect([reply.status, reply.body.error.param]).toEqual([status, param]);
   });
 });
 
 describe('output', () => {
-  test.each(['print("x" * 65536)', 'os.write(1, b"x" * 65536)'])('is capped while %s goes on for ever', async (write) => {
-    const code = `import os\nprint("first")\ntry:\n    while True: ${write}\nfinally:\n    print("last")`;
-    const job = await run(code, {}, { timeout_seconds: 1.5 });
-    expect([job.error.code, job.output.truncated]).toEqual(['timeout', true]);
-    expect(job.output.stdout).toMatch(/^first\n[x\n]+\[\.\.\. \d+ characters left out \.\.\.\][x\n]+last\n$/);
-    expect(job.output.stdout.length).toBeLessThan(17_000);
-    expect(job.output.traceback).toContain('line 4');
-  });
+  test.each(['print("x" * 65536)', 'os.write(1, b"x" * 65536)'])(
+    'is capped while %s goes on for ever',
+    async (write) => {
+      const code = `import os\nprint("first")\ntry:\n    while True: ${write}\nfinally:\n    print("last")`;
+      const job = await run(code, {}, { timeout_seconds: 1.5 });
+      expect([job.error.code, job.output.truncated]).toEqual(['timeout', true]);
+      expect(job.output.stdout).toMatch(
+        /^first\n[x\n]+\[\.\.\. \d+ characters left out \.\.\.\][x\n]+last\n$/,
+      );
+      expect(job.output.stdout.length).toBeLessThan(17_000);
+      expect(job.output.traceback).toContain('line 4');
+    },
+  );
 
   test('streams while the code runs, and cancelling ends the code', async () => {
     const marker = sleepMarker();
-    const job = await start(`import subprocess\np = subprocess.Popen(["sleep", "${marker}"])\nprint("on")\np.wait()`);
+    const job = await start(
+      `import subprocess\np = subprocess.Popen(["sleep", "${marker}"])\nprint("on")\np.wait()`,
+    );
     expect(processesWith(marker)).toHaveLength(1);
     await app.cancel(job.id);
     await until(() => processesWith(marker).length === 0);
@@ -225,7 +267,8 @@ describe('files', () => {
     // matplotlib warns of each glyph that its fonts lack.
     expect(stderr).toBe('');
     expect(files.map((file: any) => file.name)).toEqual(['figure-1.png', 'figure-2.png', 'own.png']);
-    for (const { file_id } of files) expect((await app.download(file_id)).toString('latin1', 1, 4)).toBe('PNG');
+    for (const { file_id } of files)
+      expect((await app.download(file_id)).toString('latin1', 1, 4)).toBe('PNG');
     expect((await output('1', { session: 'charts' })).files).toEqual([]);
     expect(await output('utils.show_image("own.png")', { session: 'charts' })).toMatchObject({
       images: ['own.png'],
@@ -249,7 +292,10 @@ describe('utils', () => {
   });
 
   test('gets all of a result that a model would get an excerpt of', async () => {
-    await app.ok('PUT', '/v1/tools/rows', { description: 'Lists rows', handler: { python: 'range(200_000)' } });
+    await app.ok('PUT', '/v1/tools/rows', {
+      description: 'Lists rows',
+      handler: { python: 'range(200_000)' },
+    });
     expect(await output('len(utils.call_function("rows"))')).toMatchObject({ result: 200_000, files: [] });
   });
 
@@ -257,7 +303,8 @@ describe('utils', () => {
     [{}, 'invalid_arguments'],
     [{ tools: ['other'] }, 'tool_not_allowed'],
   ])('raises a failed call as an exception, given %j', async (input, expected) => {
-    const code = 'try:\n    utils.call_function("double")\nexcept utils.ToolError as error:\n    return error.code';
+    const code =
+      'try:\n    utils.call_function("double")\nexcept utils.ToolError as error:\n    return error.code';
     expect(await result(code, input)).toBe(expected);
   });
 

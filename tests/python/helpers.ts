@@ -25,7 +25,9 @@ export function pythonOn(client: () => Client) {
   async function start(code: string, input: object = {}, extra: object = {}) {
     const job = await client().submit('python.exec', { code: dedent(code), ...input }, extra);
     const { url, key } = client();
-    const stream = await fetch(`${url}/v1/jobs/${job.id}/events`, { headers: { authorization: `Bearer ${key}` } });
+    const stream = await fetch(`${url}/v1/jobs/${job.id}/events`, {
+      headers: { authorization: `Bearer ${key}` },
+    });
     let events = '';
     for await (const chunk of stream.body!)
       if ((events += Buffer.from(chunk).toString()).includes('"stdout"')) return job;

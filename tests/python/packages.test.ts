@@ -100,16 +100,23 @@ describe('with approval needed', () => {
   test('a package outside the allow list is refused, in the input and in code', async () => {
     const input = { code: '1', packages: ['demo-tool', 'other'] };
     const { body } = await app.request('POST', '/v1/jobs', { kind: 'python.exec', input });
-    expect(body.error).toMatchObject({ code: 'package_not_allowed', message: expect.stringContaining('other') });
+    expect(body.error).toMatchObject({
+      code: 'package_not_allowed',
+      message: expect.stringContaining('other'),
+    });
     expect((await run('utils.install_packages("other")')).error.message).toContain('not allowed other');
   });
 
   test('install_packages ends the call, and the same code runs once the packages are given', async () => {
     const session = 'approval';
-    const code = 'try: utils.install_packages("pandas", "demo-tool==1.0")\nexcept Exception: pass\nimport demo_tool\nx';
+    const code =
+      'try: utils.install_packages("pandas", "demo-tool==1.0")\nexcept Exception: pass\nimport demo_tool\nx';
     await output('x = 5', { session });
     const asked = await run(code, { session });
-    expect([asked.error.code, asked.output.packages_required]).toEqual(['packages_required', ['demo-tool==1.0']]);
+    expect([asked.error.code, asked.output.packages_required]).toEqual([
+      'packages_required',
+      ['demo-tool==1.0'],
+    ]);
     expect(await result(code, { session, packages: asked.output.packages_required })).toBe(5);
   });
 });
@@ -118,7 +125,8 @@ test('where the operator allows it, code installs by itself, at landlock too, an
   app = await startWith({ isolation: 'landlock', preload: [] }, { install_from_code: true });
   try {
     const session = 'installing';
-    const code = 'utils.install_packages("demo-tool")\nimport demo_tool, os\nos.system("demo_tool")\ndemo_tool.VERSION';
+    const code =
+      'utils.install_packages("demo-tool")\nimport demo_tool, os\nos.system("demo_tool")\ndemo_tool.VERSION';
     expect(await output(code, { session })).toMatchObject({ result: '2.0', stdout: 'demo_tool ran\n' });
     expect((await output('1', { session })).session.state).toBe('live');
     expect(await output('demo_tool.VERSION', { session, memory_mb: 200 })).toMatchObject({

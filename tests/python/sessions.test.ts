@@ -11,7 +11,8 @@ let site: Installation;
 let api: Process;
 const { run, output, result, start, saved } = pythonOn(() => api);
 const about = (session: string) => api.ok('GET', `/v1/python/sessions/${session}`);
-const startWorker = (python: object = {}) => site.start({ api: false, queues: ['code'], settings: { python } });
+const startWorker = (python: object = {}) =>
+  site.start({ api: false, queues: ['code'], settings: { python } });
 
 beforeAll(async () => {
   site = await newInstallation({ settings: { python: { preload: [] }, secrets: { TOKEN: 'tok-1234' } } });
@@ -28,7 +29,12 @@ describe('on one worker', () => {
 
   test('calls share variables and files, by key or by id', async () => {
     const first = await output('x = 1\nopen("a.txt", "w").write("a")\nreturn', { session: 'shared' });
-    expect(first.session).toEqual({ id: expect.stringMatching(/^pysess_/), state: 'new', lost: [], lost_calls: 0 });
+    expect(first.session).toEqual({
+      id: expect.stringMatching(/^pysess_/),
+      state: 'new',
+      lost: [],
+      lost_calls: 0,
+    });
     expect(await output('[x, open("a.txt").read()]', { session: first.session.id })).toMatchObject({
       result: [1, 'a'],
       files: [],
@@ -44,7 +50,9 @@ describe('on one worker', () => {
     const looping = await run('y = 7\nwhile True: pass', { session }, { timeout_seconds: 1 });
     expect([looping.error.code, looping.output.session.state]).toEqual(['timeout', 'live']);
     await saved(session);
-    expect((await run('z = 1\nsum(range(10**15))', { session }, { timeout_seconds: 0.3 })).error.code).toBe('timeout');
+    expect((await run('z = 1\nsum(range(10**15))', { session }, { timeout_seconds: 0.3 })).error.code).toBe(
+      'timeout',
+    );
     expect(await output('[x * y, "z" in globals()]', { session })).toMatchObject({
       result: [42, false],
       session: { state: 'restored', lost: [], lost_calls: 0 },
@@ -88,7 +96,11 @@ describe('on one worker', () => {
       result: [59_999_700_000, { row: { n: 1 }, list: [1] }, true, 'xml.dom.minidom', 'kept', [], 3, 8],
       stdout: '',
       files: [],
-      session: { state: 'restored', lost: ['Picky', 'handle', 'huge', 'pending', 'unloadable'], lost_calls: 0 },
+      session: {
+        state: 'restored',
+        lost: ['Picky', 'handle', 'huge', 'pending', 'unloadable'],
+        lost_calls: 0,
+      },
     });
     const failed = await run('Row(1).broken()', { session });
     expect(failed.output.session).toMatchObject({ state: 'live', lost: [] });
@@ -96,7 +108,8 @@ describe('on one worker', () => {
   });
 
   test('a variable that ends the process as it loads costs the variables, not the session', async () => {
-    const code = 'import os\nclass Fatal:\n    def __reduce__(self): return os._exit, (1,)\nv = Fatal()\nopen("f", "w").close()';
+    const code =
+      'import os\nclass Fatal:\n    def __reduce__(self): return os._exit, (1,)\nv = Fatal()\nopen("f", "w").close()';
     await output(code, { session: 'fatal' });
     expect(await output('__import__("os").listdir()', { session: 'fatal', memory_mb: 99 })).toMatchObject({
       result: ['f'],
@@ -107,7 +120,13 @@ describe('on one worker', () => {
   test('unchanged data is stored once, and replaced data is deleted', async () => {
     const { session } = await output('import os\nbig = os.urandom(5_000_000)', { session: 'chunks' });
     const root = join(site.home, 'files', 'python-sessions');
-    const blobs = () => readdirSync(join(root, readdirSync(root).find((name) => name.startsWith(session.id))!));
+    const blobs = () =>
+      readdirSync(
+        join(
+          root,
+          readdirSync(root).find((name) => name.startsWith(session.id))!,
+        ),
+      );
     await saved('chunks');
     const before = blobs();
     await output('1', { session: 'chunks' });
@@ -123,10 +142,18 @@ describe('on one worker', () => {
   test('sessions can be listed, reset and deleted', async () => {
     const { session } = await output('x = 1', { session: 'managed', memory_mb: 100 });
     const [latest] = (await api.ok('GET', '/v1/python/sessions')).data;
-    expect(latest).toMatchObject({ id: session.id, variables: ['x'], calls: 1, worker: worker.services.workerId });
+    expect(latest).toMatchObject({
+      id: session.id,
+      variables: ['x'],
+      calls: 1,
+      worker: worker.services.workerId,
+    });
     const reset = await api.ok('POST', '/v1/python/sessions/managed/reset');
     expect(reset).toMatchObject({ variables: [], worker: null, settings: { memory_mb: 100 } });
-    expect(await output('"x" in globals()', { session: session.id })).toMatchObject({ result: false, session: { state: 'new' } });
+    expect(await output('"x" in globals()', { session: session.id })).toMatchObject({
+      result: false,
+      session: { state: 'new' },
+    });
 
     const running = await start('print("on")\nwhile True: pass', { session: 'managed' });
     await api.ok('DELETE', `/v1/python/sessions/${session.id}`);
@@ -143,32 +170,53 @@ test.each([
   await output('x = 1', { session });
   await output('x = 2', { session: `${session} too` });
   await until(async () => (await about(session)).worker === null);
-  expect(await output('x', { session })).toMatchObject({ result: 1, session: { state: 'restored', lost_calls: 0 } });
+  expect(await output('x', { session })).toMatchObject({
+    result: 1,
+    session: { state: 'restored', lost_calls: 0 },
+  });
   await worker.stop();
 });
 
 describe('across workers', () => {
   test('calls reach the holder in order, with their events, files and tools, until it stops', async () => {
-    await api.ok('PUT', '/v1/tools/echo', { description: 'Echoes', parameters: { type: 'object', properties: { n: {} } }, handler: { python: 'arguments' } });
+    await api.ok('PUT', '/v1/tools/echo', {
+      description: 'Echoes',
+      parameters: { type: 'object', properties: { n: {} } },
+      handler: { python: 'arguments' },
+    });
     const session = 'fleet';
-    const holder = await site.start({ api: false, queues: ['code'], settings: { jobs: { concurrency: { code: 1 } } } });
+    const holder = await site.start({
+      api: false,
+      queues: ['code'],
+      settings: { jobs: { concurrency: { code: 1 } } },
+    });
     await output('seen = []', { session });
     // With the holder's only slot taken, every job goes to the other worker.
     const blocker = await start('import time\nprint("on")\ntime.sleep(600)');
     const other = await startWorker();
 
-    const jobs = Array.from({ length: 10 }, (_, n) => ({ kind: 'python.exec', input: { session, code: `seen.append(${n})` } }));
+    const jobs = Array.from({ length: 10 }, (_, n) => ({
+      kind: 'python.exec',
+      input: { session, code: `seen.append(${n})` },
+    }));
     await api.ok('POST', '/v1/batches', { jobs });
-    const code = 'print("far")\nopen("out.txt", "w").write(open("in.txt").read())\n[seen, utils.call_function("echo", n=1), text]';
+    const code =
+      'print("far")\nopen("out.txt", "w").write(open("in.txt").read())\n[seen, utils.call_function("echo", n=1), text]';
     const text = 'long '.repeat(50_000);
-    const job = await run(code, { session, variables: { text }, files: [{ file_id: await api.upload('in.txt', 'a') }] });
+    const job = await run(code, {
+      session,
+      variables: { text },
+      files: [{ file_id: await api.upload('in.txt', 'a') }],
+    });
     expect(job.error).toBeNull();
     expect(job.output).toMatchObject({
       result: [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], { n: 1 }, text],
       files: [{ name: 'out.txt', bytes: 1 }],
       session: { state: 'live' },
     });
-    expect(await api.events(job.id)).toContainEqual(expect.objectContaining({ type: 'stdout', text: 'far\n' }));
+    expect(await api.events(job.id)).toContainEqual(
+      expect.objectContaining({ type: 'stdout', text: 'far\n' }),
+    );
     const late = await run('print("partial")\nwhile True: pass', { session }, { timeout_seconds: 1 });
     expect([late.error.code, late.output.stdout]).toEqual(['timeout', 'partial\n']);
     expect((await about(session)).worker).toBe(holder.services.workerId);
@@ -188,7 +236,8 @@ describe('across workers', () => {
     await output('x = 1', { session: 'killed' });
     await output('x = 1', { session: 'offline' });
     await Promise.all(['killed', 'offline'].map(saved));
-    const neverSaved = 'import time\nclass Slow:\n    def __reduce__(self): time.sleep(600)\nslow = Slow()\nx = 2';
+    const neverSaved =
+      'import time\nclass Slow:\n    def __reduce__(self): time.sleep(600)\nslow = Slow()\nx = 2';
     await output(neverSaved, { session: 'killed' });
     const waiting = 'import time\nprint("on")\nx = globals().get("x", 0) + 1\ntime.sleep(1.5)\nx';
     const [offline, online] = await Promise.all([

@@ -6,7 +6,10 @@ import { Masker } from '../../service/python/masking.js';
 import { LineTooLongError, readLines } from '../../service/sandbox/lines.js';
 
 const options = { seed: 7, numRuns: 500 };
-const textOf = (...letters: string[]) => (maxLength: number) => fc.string({ unit: fc.constantFrom(...letters), maxLength });
+const textOf =
+  (...letters: string[]) =>
+  (maxLength: number) =>
+    fc.string({ unit: fc.constantFrom(...letters), maxLength });
 const cuts = fc.array(fc.nat(200), { maxLength: 30 });
 
 function cut(text: string, at: number[]): Buffer[] {
@@ -27,7 +30,10 @@ test('output keeps its start and end, however it is cut into reads', () => {
     fc.property(textOf('a', 'é', '月', '\n')(80), cuts, fc.integer({ min: 1, max: 30 }), (text, at, half) => {
       const omitted = text.length - 2 * half;
       const shortened = `${text.slice(0, half)}\n[... ${omitted} characters left out ...]\n${text.slice(-half)}`;
-      expect(captured(cut(text, at), 2 * half)).toEqual({ text: omitted > 0 ? shortened : text, truncated: omitted > 0 });
+      expect(captured(cut(text, at), 2 * half)).toEqual({
+        text: omitted > 0 ? shortened : text,
+        truncated: omitted > 0,
+      });
     }),
     options,
   );

@@ -1,6 +1,15 @@
 // Every file, process and listener that code tries here is one that this test made.
 import { spawn } from 'node:child_process';
-import { chmodSync, chownSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  chownSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -14,7 +23,9 @@ import { processesWith, sleepMarker } from './processes.js';
 
 const isRoot = process.getuid!() === 0;
 const users = isRoot ? ['root', 'an ordinary user'] : ['an ordinary user'];
-const cases = (['namespaces', 'landlock'] as const).flatMap((level) => users.map((user) => ({ level, user })));
+const cases = (['namespaces', 'landlock'] as const).flatMap((level) =>
+  users.map((user) => ({ level, user })),
+);
 
 /** Code that gives, for each expression, "ok" or the name of the error. */
 const attempts = (...expressions: string[]) =>
@@ -45,7 +56,8 @@ describe.each(cases)('at $level, as $user', ({ level, user }) => {
     for (const name of ['read', 'write']) mkdirSync(join(host, name));
     for (const name of ['private.txt', 'read/data.txt']) writeFileSync(join(host, name), 'host data');
     // They belong to the jobs' own user, so only the sandbox stands in the way.
-    for (const name of ['', 'read', 'write', 'private.txt', 'read/data.txt']) chownSync(join(host, name), owner, -1);
+    for (const name of ['', 'read', 'write', 'private.txt', 'read/data.txt'])
+      chownSync(join(host, name), owner, -1);
     allowed = await listen((req, res) => req.pipe(res.setHeader('x-path', req.url!)));
     closed = await listen((_req, res) => res.end());
     site = await newInstallation({
@@ -191,13 +203,18 @@ describe.each(cases)('at $level, as $user', ({ level, user }) => {
   });
 
   test('network host reaches a private address', async () => {
-    expect(await result(attempts(`urllib.request.urlopen("${closed.url}")`), { network: 'host' })).toEqual(['ok']);
+    expect(await result(attempts(`urllib.request.urlopen("${closed.url}")`), { network: 'host' })).toEqual([
+      'ok',
+    ]);
   });
 
   test('a child left in a process session of its own ends with the job', async () => {
     const marker = sleepMarker();
     const [detached, plain] = await result(
-      attempts(`subprocess.Popen(["sleep", "${marker}"], start_new_session=True)`, `subprocess.Popen(["sleep", "${marker}"])`),
+      attempts(
+        `subprocess.Popen(["sleep", "${marker}"], start_new_session=True)`,
+        `subprocess.Popen(["sleep", "${marker}"])`,
+      ),
     );
     expect([detached, plain]).toEqual([level === 'namespaces' ? 'ok' : 'PermissionError', 'ok']);
     await until(() => processesWith(marker).length === 0);
@@ -205,9 +222,17 @@ describe.each(cases)('at $level, as $user', ({ level, user }) => {
 
   test.each([
     ['out_of_memory', 'in one process', 'bytearray(200_000_000)'],
-    ['out_of_memory', 'over several', 'for _ in range(5):\n    if os.fork() == 0: break\nheld = b"x" * 40_000_000'],
+    [
+      'out_of_memory',
+      'over several',
+      'for _ in range(5):\n    if os.fork() == 0: break\nheld = b"x" * 40_000_000',
+    ],
     ['disk_full', 'in one file', 'open("big", "wb").write(bytes(20_000_000))'],
-    ['disk_full', 'over several', 'for n in range(5): open(f"{os.environ[\'TMPDIR\']}/{n}", "wb").write(bytes(8_000_000))'],
+    [
+      'disk_full',
+      'over several',
+      'for n in range(5): open(f"{os.environ[\'TMPDIR\']}/{n}", "wb").write(bytes(8_000_000))',
+    ],
     ['too_many_processes', 'of any size', 'for _ in range(60): subprocess.Popen(["sleep", "60"])'],
   ])('a job ends with %s, %s', async (expected, _how, code) => {
     const job = await run(`import os, subprocess, time\n${code}\ntime.sleep(60)`, { memory_mb: 64 });
@@ -216,7 +241,9 @@ describe.each(cases)('at $level, as $user', ({ level, user }) => {
 
   test('kill -9 of the service leaves no process behind', async () => {
     const marker = sleepMarker();
-    await start(`import subprocess\nsubprocess.Popen(["sleep", "${marker}"])\nprint("on")\nsum(range(10**15))`);
+    await start(
+      `import subprocess\nsubprocess.Popen(["sleep", "${marker}"])\nprint("on")\nsum(range(10**15))`,
+    );
     // Parents and their forks name the home folder in their command line.
     expect(processesWith(site.home).length).toBeGreaterThan(1);
     await app.kill();

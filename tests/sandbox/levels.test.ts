@@ -13,7 +13,10 @@ let programs: string;
 beforeAll(async () => {
   site = await newInstallation({ settings: { python: { preload: [] }, log: { level: 'silent' } } });
   programs = mkdtempSync(join(tmpdir(), 'offstage-programs-'));
-  writeFileSync(join(programs, 'bwrap'), '#!/bin/sh\necho "bwrap: No permissions to create namespace" >&2\nexit 1');
+  writeFileSync(
+    join(programs, 'bwrap'),
+    '#!/bin/sh\necho "bwrap: No permissions to create namespace" >&2\nexit 1',
+  );
   chmodSync(join(programs, 'bwrap'), 0o755);
   process.env.PATH = `${programs}:${PATH}`;
 });
@@ -36,13 +39,20 @@ test('when bubblewrap fails, the next level is used, and doctor says why', async
   const { job, worker } = await runWith({});
   expect([job.output.result, worker.isolation]).toEqual([42, 'landlock']);
   expect(await checkPython(loadConfig({}, site.env))).toContainEqual(
-    expect.objectContaining({ subject: 'Isolation', status: 'warning', message: expect.stringContaining('No permissions') }),
+    expect.objectContaining({
+      subject: 'Isolation',
+      status: 'warning',
+      message: expect.stringContaining('No permissions'),
+    }),
   );
 });
 
 test('with no level that works, Python jobs fail with the fix and the other queues are served', async () => {
   const { job, worker } = await runWith({ isolation: 'namespaces' });
-  expect(job.error).toMatchObject({ code: 'sandbox_unavailable', hint: expect.stringContaining('bubblewrap') });
+  expect(job.error).toMatchObject({
+    code: 'sandbox_unavailable',
+    hint: expect.stringContaining('bubblewrap'),
+  });
   expect(worker).toMatchObject({ isolation: null, queues: expect.arrayContaining(['llm', 'tool']) });
 });
 
@@ -56,5 +66,7 @@ test.each([
   [{ readable_folders: [tmpdir()] }, 'Isolation', 'OFFSTAGE_HOME'],
 ])('doctor names the fix for %j', async (python, subject, fix) => {
   const findings = await checkPython(loadConfig({ python }, site.env));
-  expect(findings).toContainEqual(expect.objectContaining({ subject, status: 'error', fix: expect.stringContaining(fix) }));
+  expect(findings).toContainEqual(
+    expect.objectContaining({ subject, status: 'error', fix: expect.stringContaining(fix) }),
+  );
 });

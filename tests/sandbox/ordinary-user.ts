@@ -35,10 +35,14 @@ export async function serveAsOrdinaryUser(site: Installation) {
   execFileSync('chown', ['-hR', String(ORDINARY_USER), site.home]);
   const become = `process.setgroups([]);process.setgid(${ORDINARY_USER});process.setuid(${ORDINARY_USER})`;
   const node = [process.execPath, '--import', `data:text/javascript,${become}`, cliPath, 'serve'];
-  const child = spawn(findProgram(['bwrap'], site.home)!, ['--dev-bind', '/', '/', ...view, '--chdir', '/', ...node], {
-    env: { ...site.env, HOME: site.home, PATH: '/usr/bin:/bin' },
-    detached: true,
-  });
+  const child = spawn(
+    findProgram(['bwrap'], site.home)!,
+    ['--dev-bind', '/', '/', ...view, '--chdir', '/', ...node],
+    {
+      env: { ...site.env, HOME: site.home, PATH: '/usr/bin:/bin' },
+      detached: true,
+    },
+  );
   const exited = once(child, 'exit');
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (data) => (output += data));

@@ -15,4 +15,3 @@ export function processesWith(text: string): string[] {
 export function sleepMarker(): string {
   return `600.${String(Math.random()).slice(2, 12)}`;
 }
-
