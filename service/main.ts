@@ -32,7 +32,7 @@ import { createKnowledge } from './knowledge/index.js';
 import { createModels } from './models/index.js';
 import { createPython } from './python/index.js';
 import { analysisPlugins } from './routines/analysis/index.js';
-import { generalPlugins } from './routines/general/index.js';
+
 import { softwarePlugins } from './routines/software/index.js';
 import { createGuard } from './sandbox/guard.js';
 import { createStages } from './stages/index.js';
@@ -52,9 +52,10 @@ const ROUTES = [
   toolRoutes,
   stageRoutes,
   appRoutes,
+  // Before the threads, whose `/v1/threads/:thread` would take `/v1/threads/runs`.
+  openAiRoutes,
   assistantRoutes,
   vectorStoreRoutes,
-  openAiRoutes,
   mcpRoutes,
   aipyRoutes,
 ];
@@ -78,9 +79,9 @@ type Parts = Omit<Services, keyof Platform | 'engine' | 'keys'> & { web: Capabil
 
 function createParts(platform: Platform, userPlugins: Plugins): Parts {
   const models = createModels(platform);
-  const web: Capability & { plugins?: Plugins } = createWeb(platform);
-  const routines = [generalPlugins, softwarePlugins, analysisPlugins].flatMap((make) => make(platform));
-  const plugins = [...(web.plugins ?? []), ...routines, ...userPlugins];
+  const web = createWeb(platform);
+  const routines = [softwarePlugins, analysisPlugins].flatMap((make) => make(platform));
+  const plugins = [...web.plugins, ...routines, ...userPlugins];
   const capabilities = {
     models,
     python: createPython(platform),

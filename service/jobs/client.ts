@@ -4,6 +4,8 @@ import type { ActionResponse, Batch, Job, JobEvent, JobRequest, JobStatus } from
 export interface Submission {
   caller: string;
   idempotencyKey?: string;
+  /** False for a door whose clients cannot answer: the job then fails with `approval_required` where it would park. */
+  canAsk?: boolean;
 }
 
 export interface BatchRequest {

@@ -54,7 +54,7 @@ export function createContext(attempt: Attempt, entries: Record<string, string>)
         'approval_required',
         `${requests[0]?.tool ?? record.kind} needs a person, and its caller cannot wait for one.`,
         {
-          hint: 'Call it from an assistant or as a job of its own, not from running code.',
+          hint: 'Submit it through POST /v1/jobs, where it can wait, and not from running code.',
         },
       );
     },

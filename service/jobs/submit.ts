@@ -22,7 +22,7 @@ const BATCH_PRIORITY = 7;
 function draftRoot(
   core: Core,
   request: JobRequest,
-  caller: string,
+  { caller, canAsk }: Submission,
   batch?: { id: string; index: number },
 ): Promise<Draft> {
   const at = batch ? `jobs[${batch.index}].` : '';
@@ -38,7 +38,7 @@ function draftRoot(
   return draftJob(
     core,
     request,
-    { id, rootId: id, depth: 0, caller, priority, lane: batch?.id ?? caller },
+    { id, rootId: id, depth: 0, caller, priority, lane: batch?.id ?? caller, cannotAsk: canAsk === false },
     at,
   );
 }
@@ -94,7 +94,7 @@ async function submit(
 
 export function submitJob(core: Core, request: JobRequest, submission: Submission): Promise<string> {
   return submit(core, request, submission, async (drafts) => {
-    const draft = await draftRoot(core, request, submission.caller);
+    const draft = await draftRoot(core, request, submission);
     drafts.push(draft);
     return { id: draft.id };
   });
@@ -111,7 +111,7 @@ export function submitBatch(core: Core, request: BatchRequest, submission: Submi
         watched.push(entry.id);
         ids.push(entry.id);
       } else {
-        const draft = await draftRoot(core, entry, submission.caller, { id, index });
+        const draft = await draftRoot(core, entry, submission, { id, index });
         drafts.push(draft);
         ids.push(draft.id);
       }

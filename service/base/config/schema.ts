@@ -5,6 +5,7 @@ import { knowledgeSettings } from './knowledge.js';
 import { modelsSettings } from './models.js';
 import { pythonSettings } from './python.js';
 import { sessionsSettings } from './sessions.js';
+import { softwareSettings } from './software.js';
 import { toolsSettings } from './tools.js';
 import { webSettings } from './web.js';
 
@@ -17,6 +18,7 @@ export const settingsSchema = z.strictObject({
   ...sessionsSettings,
   ...knowledgeSettings,
   ...webSettings,
+  ...softwareSettings,
 });
 
 /** Settings as a file, a flag or a test gives them: any part may be left out. */
