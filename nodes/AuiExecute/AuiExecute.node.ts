@@ -23,6 +23,7 @@ export class AuiExecute implements INodeType {
       '={{ { newSession: "New Session", execute: "Execute", display: "Display" }[$parameter.operation] }}',
     description: "Press buttons and fill inputs on an app's screen. The reply is the new screen.",
     defaults: { name: 'AUI Execute' },
+    parameterPane: 'wide',
     documentationUrl,
     usableAsTool: true,
     inputs: [NodeConnectionTypes.Main],

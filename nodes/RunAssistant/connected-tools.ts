@@ -40,13 +40,27 @@ async function supply(context: IExecuteFunctions, item: number): Promise<Connect
   if (!review) return tools;
   throw badParameter(
     `The human review step "${review.metadata?.sourceNodeName}" works only under n8n's AI Agent.`,
-    'Make the tool an Offstage tool, and list it under Tools That Need Approval.',
+    'Connect the tool directly, and name it under Sub-Nodes That Need Approval.',
   );
 }
 
-export function toFunctionEntry({ name, description, schema }: ConnectedTool): object {
-  const parameters = schema ? toJsonSchema(schema) : { type: 'object', properties: {} };
-  return { type: 'function', function: { name, description, parameters } };
+/** `gated` names the tools, or their nodes, whose calls a person must approve. */
+export function toFunctionEntries(tools: ConnectedTool[], gated: string[]): object[] {
+  const namesOf = ({ name, metadata }: ConnectedTool): string[] => [metadata?.sourceNodeName ?? name, name];
+  // A slip here would let a tool run unasked, so it is an error.
+  const stray = gated.find((name) => !tools.flatMap(namesOf).includes(name));
+  if (stray !== undefined) {
+    throw badParameter(
+      `"${stray}" is to need approval, but no connected tool has that name.`,
+      `Connected: ${tools.map((tool) => namesOf(tool)[0]).join(', ') || 'none'}. Change Sub-Nodes That Need Approval.`,
+    );
+  }
+  return tools.map((tool) => {
+    const { name, description, schema } = tool;
+    const parameters = schema ? toJsonSchema(schema) : { type: 'object', properties: {} };
+    const approval = namesOf(tool).some((one) => gated.includes(one));
+    return { type: 'function', function: { name, description, parameters }, approval };
+  });
 }
 
 export function toolFor(request: ActionRequest, tools: ConnectedTool[]): ConnectedTool | undefined {

@@ -4,7 +4,7 @@ import { badParameter } from '../shared/failure';
 import { attachmentsOf, upload } from '../shared/files';
 import { asJson, asList, asText, readText, requireText } from '../shared/parameters';
 import { route, type Api } from '../shared/transport';
-import { connectedTools, toFunctionEntry } from './connected-tools';
+import { connectedTools, toFunctionEntries } from './connected-tools';
 
 interface ToolEntry {
   type: string;
@@ -14,6 +14,7 @@ interface ToolEntry {
 }
 
 interface Options {
+  approvalSubNodes?: unknown;
   approvalTools?: unknown;
   goto?: unknown;
   maxRounds?: number;
@@ -44,7 +45,7 @@ async function toolsFor(
   assistantId: string | undefined,
   options: Options,
 ): Promise<object[] | undefined> {
-  const connected = (await connectedTools(context, item)).map(toFunctionEntry);
+  const connected = toFunctionEntries(await connectedTools(context, item), asList(options.approvalSubNodes));
   const gated = asList(options.approvalTools);
   const searches = asList(options.vectorStores).length > 0;
   if (assistantId && connected.length === 0 && gated.length === 0 && !searches) return undefined;

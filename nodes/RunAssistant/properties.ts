@@ -161,6 +161,15 @@ const messageOptions: INodeProperties[] = [
     description: 'Before it calls one of these, the run leaves by Needs Input and waits for Resume',
   },
   {
+    displayName: 'Sub-Nodes That Need Approval',
+    name: 'approvalSubNodes',
+    type: 'string',
+    default: '',
+    placeholder: 'e.g. Issue Refund',
+    description:
+      'The same for connected tools: the names of their nodes, separated by commas. Connect them to Resume too.',
+  },
+  {
     displayName: 'Vector Stores',
     name: 'vectorStores',
     type: 'multiOptions',

@@ -31,17 +31,15 @@ export function isAgentTool(node: INode): boolean {
 }
 
 export function toNodeError(node: INode, problem: Problem, itemIndex?: number): NodeOperationError {
-  const advice = [problem.hint, problem.details?.traceback].filter((part) => typeof part === 'string');
+  const hint = problem.hint ?? '';
+  const traceback = typeof problem.details?.traceback === 'string' ? problem.details.traceback : '';
   // The editor renders a description as HTML, and a traceback is full of `<module>`.
-  const description = advice.map((part, index) => (index > 0 ? `<pre>${escape(part)}</pre>` : escape(part)));
-  const error = new NodeOperationError(node, problem.message, {
-    itemIndex,
-    description: description.join(''),
-  });
+  const description = escape(hint) + (traceback && `<pre>${escape(traceback)}</pre>`);
+  const error = new NodeOperationError(node, problem.message, { itemIndex, description });
   // Set afterwards: the constructor swaps any message that holds a word like EEXIST ("FileExistsError").
   // An agent is shown the message alone, so it gets the advice there.
   error.message = isAgentTool(node)
-    ? [problem.message, ...advice].join('\n')
+    ? [problem.message, hint, traceback].filter(Boolean).join('\n')
     : problem.message + (itemIndex === undefined ? '' : ` [item ${itemIndex}]`);
   return error;
 }

@@ -4,15 +4,15 @@ import { assistantSuite } from './n8n/assistant.suite.js';
 import { auiSuite } from './n8n/aui.suite.js';
 import { credentialSuite } from './n8n/credential.suite.js';
 import { documentsSuite } from './n8n/documents.suite.js';
+import { examplesSuite } from './n8n/examples.suite.js';
+import { FIRST_INSTALL_MS } from './n8n/install.js';
 import { pythonSuite } from './n8n/python.suite.js';
 import { stagesSuite } from './n8n/stages.suite.js';
 import { toolsSuite } from './n8n/tools.suite.js';
 import { waitingSuite } from './n8n/waiting.suite.js';
 import { closeWorld, model, openWorld } from './n8n/world.js';
 
-const FIRST_INSTALL_MS = 30 * 60_000;
-
-beforeAll(openWorld, FIRST_INSTALL_MS);
+beforeAll(() => openWorld(), FIRST_INSTALL_MS);
 afterEach(() => model.reset());
 afterAll(closeWorld);
 
@@ -24,3 +24,4 @@ describe('tools', toolsSuite);
 describe('Stateful Tool Step', stagesSuite);
 describe('AUI Execute', auiSuite);
 describe('documents', documentsSuite);
+describe('the examples', examplesSuite);

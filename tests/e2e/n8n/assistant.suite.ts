@@ -1,21 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { until } from '../../support/until.js';
+import { streamed } from './client.js';
 import { calculator, choice, form, splitItems } from './workflow.js';
 import { app, assistant, gate, jobsOf, model, n8n, python, runCode } from './world.js';
 
 const messages = (...texts: string[]) => ({ items: texts.map((text) => ({ text })) });
 const perItem = { message: '={{ $json.text }}', tools: [] };
-
-/** A streamed reply, with each of its messages in angle brackets. */
-async function streamed(reply: Response): Promise<string> {
-  const marks: Record<string, string> = { begin: '<', end: '>' };
-  const chunks = (await reply.text())
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-  return chunks.map(({ type, content }) => marks[type] ?? content).join('');
-}
 
 export function assistantSuite() {
   test('items run at the same time and come back in order', async () => {
@@ -143,14 +134,7 @@ export function assistantSuite() {
       assistant({ message: '={{ $json.chatInput }}', thread: '={{ $json.sessionId }}', tools: [] }),
       calculator('Assistant'),
     ]);
-    const reply = await until(async () => {
-      const response = await fetch(`${n8n.url}/webhook/${webhookId}/chat`, {
-        method: 'POST',
-        headers: { 'content-type': 'application/json' },
-        body: JSON.stringify({ action: 'sendMessage', sessionId: 'chat-1', chatInput: 'Six sevens?' }),
-      });
-      return response.status === 404 ? undefined : response;
-    });
+    const reply = await n8n.chat(webhookId, 'Six sevens?');
     expect(await streamed(reply)).toBe('<One moment.><It is 42>');
   });
 

@@ -49,7 +49,10 @@ export async function signIn(url: string) {
   async function publishWorkflow(workflow: any) {
     const path = randomUUID();
     workflow.nodes[0].parameters.path = path;
-    const { id, versionId } = await rest('POST', 'workflows', workflow);
+    return activate(await rest('POST', 'workflows', workflow), path);
+  }
+
+  async function activate({ id, versionId }: any, path: string) {
     await rest('POST', `workflows/${id}/activate`, { versionId });
     const address = `${url}/webhook/${path}`;
     // n8n registers the webhook a moment later. A GET never runs it, but is told that only POST is known.
@@ -73,6 +76,17 @@ export async function signIn(url: string) {
     execution,
     publish,
     publishWorkflow,
+    activate,
+    /** Sends a message to a published Chat Trigger. */
+    chat: (webhookId: string, chatInput: string) =>
+      until(async () => {
+        const response = await fetch(`${url}/webhook/${webhookId}/chat`, {
+          method: 'POST',
+          headers: { 'content-type': 'application/json' },
+          body: JSON.stringify({ action: 'sendMessage', sessionId: 'chat-1', chatInput }),
+        });
+        return response.status === 404 ? undefined : response;
+      }),
     run: async (nodes: TestNode[], body?: object) => (await publish(nodes)).run(body),
     async credential(type: string, data: object) {
       const { id, name } = await rest('POST', 'credentials', { name: `${type} account`, type, data });
@@ -95,4 +109,14 @@ export async function signIn(url: string) {
       });
     },
   };
+}
+
+/** A streamed reply, with each of its messages in angle brackets. */
+export async function streamed(reply: Response): Promise<string> {
+  const marks: Record<string, string> = { begin: '<', end: '>' };
+  const chunks = (await reply.text())
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  return chunks.map(({ type, content }) => marks[type] ?? content).join('');
 }

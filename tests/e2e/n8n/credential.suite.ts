@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { freePort } from './server.js';
+import { freePort } from '../../support/redis-server.js';
 import { app, n8n, python } from './world.js';
 
 export function credentialSuite() {

@@ -18,14 +18,14 @@ export function documentsSuite() {
     expect(added.json('Assistant', 2)).toMatchObject([{ error: expect.stringContaining('broken.pdf') }]);
 
     const stores = await n8n.editorAsks('options', assistant({}), 'getVectorStores');
-    expect(stores).toMatchObject([{ name: 'handbook' }]);
+    const store = stores.find(({ name }: any) => name === 'handbook');
     model.reply({ calls: [{ name: 'file_search', arguments: { query: 'holiday' } }] }, 'Thirty days [1].');
     const run = await n8n.run([
       assistant(
         { operation: 'search', vectorStore, query: 'holiday', options: { limit: 1 } },
         { name: 'Search' },
       ),
-      assistant({ message: 'How much holiday?', tools: [], options: { vectorStores: [stores[0].value] } }),
+      assistant({ message: 'How much holiday?', tools: [], options: { vectorStores: [store.value] } }),
     ]);
     expect(run.json('Search')).toMatchObject([
       { filename: 'leave.md', text: expect.stringContaining('thirty days'), location: { heading: 'Leave' } },

@@ -2,37 +2,24 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import which from 'which';
+import { cacheFolder, condaProgram } from '../../support/conda.js';
 
+/** How long a test allows for a first install. */
+export const FIRST_INSTALL_MS = 30 * 60_000;
 export const hostFolder = fileURLToPath(new URL('host', import.meta.url));
-const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'offstage');
-const NODE_MAJOR = 24;
 
 function run(command: string, args: string[], cwd: string, env: NodeJS.ProcessEnv = {}) {
-  process.stderr.write(`Setting up n8n for the tests: ${command} ${args.join(' ')}\n`);
+  process.stderr.write(`Installing n8n, which takes some minutes once: ${command} ${args.join(' ')}\n`);
   execFileSync(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 2, 2] });
 }
 
-function installNode(): string {
-  if (parseInt(process.versions.node) === NODE_MAJOR) return process.execPath;
-  const prefix = join(cache, `node${NODE_MAJOR}`);
-  const node = join(prefix, 'bin', 'node');
-  if (existsSync(node)) return node;
-  const conda = ['micromamba', 'mamba', 'conda'].find((name) => which.sync(name, { nothrow: true }));
-  if (!conda)
-    throw new Error(`n8n needs Node ${NODE_MAJOR}. Run the tests with it, or put micromamba on PATH.`);
-  const channel = ['--override-channels', '--channel', 'conda-forge'];
-  run(conda, ['create', '--yes', '--prefix', prefix, ...channel, `nodejs=${NODE_MAJOR}`], homedir());
-  return node;
-}
-
 export function installN8n(): { node: string; program: string } {
-  const node = installNode();
+  const node =
+    parseInt(process.versions.node) === 24 ? process.execPath : condaProgram('node24', ['nodejs=24'], 'node');
   const lock = readFileSync(join(hostFolder, 'package-lock.json'));
-  const folder = join(cache, `n8n-${createHash('sha256').update(lock).digest('hex').slice(0, 16)}`);
+  const folder = join(cacheFolder, `n8n-${createHash('sha256').update(lock).digest('hex').slice(0, 16)}`);
   if (!existsSync(folder)) {
     // Renamed at the end, so that an install that was cut off is never taken for a whole one.
     const partial = `${folder}.partial`;

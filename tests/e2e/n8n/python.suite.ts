@@ -1,44 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { until } from '../../support/until.js';
 import { form, splitItems } from './workflow.js';
-import { app, credentials, jobsOf, model, n8n, python, SECRET } from './world.js';
+import { app, jobsOf, n8n, python, SECRET } from './world.js';
 
 const EACH = { mode: 'runOnceForEachItem' };
-const PNG = Buffer.from('\x89PNG', 'latin1');
 const numbers = (...values: unknown[]) => ({ items: values.map((n) => ({ n })) });
 
 export function pythonSuite() {
-  test('the example workflow groups and charts a CSV, and an assistant answers from the same file', async () => {
-    const csv = readFileSync('node_modules/vega-datasets/data/seattle-weather.csv', 'utf8');
-    const rows = csv.trim().split('\n').slice(1);
-    const days = (weather: string) => rows.filter((row) => row.trim().endsWith(`,${weather}`)).length;
-    const count = `import pandas as pd\nprint("snow days:", (pd.read_csv("seattle-weather.csv").weather == "snow").sum())`;
-    model.reply(
-      { calls: [{ name: 'code_interpreter', arguments: { code: count } }] },
-      ({ last }) => `It snowed on ${/snow days: (\d+)/.exec(last.content)?.[1]} days.`,
-    );
-    const example = JSON.parse(readFileSync('examples/n8n/csv-report.json', 'utf8'));
-    for (const node of example.nodes) if (node.type.includes('offstage')) node.credentials = credentials;
-    const request = form({ data: ['seattle-weather.csv', csv] });
-    request.set('column', 'weather');
-    request.set('question', 'How often did it snow?');
-
-    const reply: any = await (await (await n8n.publishWorkflow(example)).call(request)).json();
-    const kinds = ['drizzle', 'fog', 'rain', 'snow', 'sun'];
-    expect(reply).toMatchObject({
-      answer: `It snowed on ${days('snow')} days.`,
-      counts: kinds.map((weather) => ({ weather, rows: days(weather) })),
-    });
-    const run = await n8n.execution(reply.execution);
-    const chart = run.items('Python Exec')[0].binary.data;
-    expect(chart.mimeType).toBe('image/png');
-    expect((await n8n.binary(chart)).subarray(0, 4)).toEqual(PNG);
-    expect(run.json('Run Assistant')[0].steps).toMatchObject([
-      { name: 'code_interpreter', status: 'completed' },
-    ]);
-  });
-
   test('items come back in order and paired, whichever ends first', async () => {
     const code =
       'import time\ntime.sleep(_item["json"]["n"] / 10)\nreturn {"double": _item["json"]["n"] * 2}';
@@ -128,7 +96,7 @@ return [_items[0], {"json": {"names": names}, "binary": {"joined": "joined.txt"}
     expect(status).toBe('error');
     expect(error.message).toMatch(/FileExistsError: report\.csv.* \[item 1\]/);
     expect(error.context.itemIndex).toBe(1);
-    expect(error.description).toContain('line 2');
+    expect(error.description).toMatch(/<pre>.*line 2, in &lt;module>/s);
   });
 
   test('input that the service refuses fails its own item', async () => {

@@ -51,6 +51,17 @@ export function toolsSuite() {
     expect(toolResults(model.requests[1])).toEqual(['5', expect.stringContaining('approved')]);
   });
 
+  test('a misspelt name under Need Approval stops the node, so that no tool runs unasked', async () => {
+    const onError = 'continueRegularOutput';
+    const run = await n8n.run([
+      assistant({ message: 'Go.', options: { approvalSubNodes: 'Calculater' } }, { onError }),
+      assistant({ message: 'Go.', options: { approvalTools: ['file_search'] } }, { name: 'Other', onError }),
+      calculator('Assistant'),
+    ]);
+    expect(run.json('Assistant')[0].details.hint).toContain('Connected: Calculator');
+    expect(run.json('Other')[0].details.hint).toContain('Its tools are: code_interpreter');
+  });
+
   test('a webhook workflow is an HTTP tool', async () => {
     const responseBody = '={{ { status: "order " + $json.body.id + " has shipped" } }}';
     const { address } = await n8n.publish(

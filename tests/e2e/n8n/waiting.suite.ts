@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { parse } from 'flatted';
 import { until } from '../../support/until.js';
-import { freePort } from './server.js';
+import { freePort } from '../../support/redis-server.js';
 import { choice, form, splitItems, type TestNode } from './workflow.js';
 import { app, assistant, gate, jobsOf, model, n8n, python, runCode, site } from './world.js';
 

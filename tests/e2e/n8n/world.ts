@@ -1,6 +1,7 @@
 // What the suites share: real n8n, a real service, and a scripted model that both of them can call.
 import { newInstallation, type Installation } from '../../support/installation.js';
 import { startModelServer, type ModelServer } from '../../support/model-server.js';
+import { enginesAt, startSite, type Site } from '../../web/stand-in.js';
 import { signIn, type N8n } from './client.js';
 import { startN8n } from './server.js';
 import type { TestNode } from './workflow.js';
@@ -11,16 +12,30 @@ export let n8n: N8n;
 export let site: Installation;
 export let app: Awaited<ReturnType<Installation['start']>>;
 export let model: ModelServer;
+/** Stands in for every search engine, and for the pages that they find. */
+export let web: Site;
 export let credentials: object;
 let modelCredentials: object;
 let stopN8n: (() => Promise<void>) | undefined;
 
-export async function openWorld() {
-  model = await startModelServer();
-  // OFFSTAGE_TEST_N8N_URL names a throwaway n8n that has the pack already, to spare its start.
-  let url = process.env.OFFSTAGE_TEST_N8N_URL;
-  if (!url) ({ url, stop: stopN8n } = await startN8n());
-  site = await newInstallation({ settings: { ...model.settings, secrets: { CRM_TOKEN: SECRET } } });
+/** OFFSTAGE_TEST_N8N_URL names a throwaway n8n that has the pack already, to spare its start. */
+async function attachOrStart(): Promise<{ url: string; stop?: () => Promise<void> }> {
+  const url = process.env.OFFSTAGE_TEST_N8N_URL;
+  return url ? { url } : startN8n();
+}
+
+export async function openWorld(start = attachOrStart) {
+  [model, web] = await Promise.all([startModelServer(), startSite()]);
+  const { url, stop } = await start();
+  stopN8n = stop;
+  site = await newInstallation({
+    settings: {
+      ...model.settings,
+      secrets: { CRM_TOKEN: SECRET },
+      network: { allow_hosts: [web.host] },
+      web: enginesAt(web.url),
+    },
+  });
   app = await site.start();
   n8n = await signIn(url);
   credentials = await n8n.credential('offstageApi', { baseUrl: app.url, apiKey: app.key });
@@ -28,7 +43,7 @@ export async function openWorld() {
 }
 
 export async function closeWorld() {
-  await Promise.all([stopN8n?.(), site?.close(), model?.close()]);
+  await Promise.all([stopN8n?.(), site?.close(), model?.close(), web?.close()]);
 }
 
 function offstageNode(type: string, name: string) {

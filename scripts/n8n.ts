@@ -1,0 +1,100 @@
+// `npm run n8n`: the service, and beside it a local n8n with the pack, the credential and the examples.
+// It is the n8n that the end-to-end tests run. Its data stays in the home folder, under n8n.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { localUrl } from '../service/cli/serve/banner.js';
+import { EDITOR_READY, n8nIn, watched, type Watched } from '../tests/e2e/n8n/server.js';
+import { cliPath } from '../tests/support/installation.js';
+import { realHome } from '../tests/support/redis-server.js';
+
+/** The examples refer to the credential by this id. */
+const CREDENTIAL = { id: 'offstageLocal001', name: 'Offstage', type: 'offstageApi' };
+const examples = fileURLToPath(new URL('../examples/n8n', import.meta.url));
+const folder = join(realHome, 'n8n');
+const recordFile = join(folder, 'imported.json');
+
+const running: Watched[] = [];
+let stopping = false;
+
+async function stop(code: number, message?: string): Promise<void> {
+  if (stopping) return;
+  stopping = true;
+  if (message) console.error(message);
+  await Promise.all(running.map((child) => child.stop()));
+  process.exitCode = code;
+}
+
+function track(child: Watched): Watched {
+  running.push(child);
+  if (stopping) void child.stop();
+  return child;
+}
+
+async function main(): Promise<void> {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const own = Object.entries(process.env).filter(([name]) =>
+    /^N8N_|^(GENERIC_TIMEZONE|TZ)$|_proxy$/i.test(name),
+  );
+  const n8n = n8nIn(folder, Number(process.env.N8N_PORT ?? 5678), Object.fromEntries(own));
+
+  console.log('Starting Offstage...');
+  const service = track(watched(process.execPath, [cliPath, 'serve'], process.env));
+  await service.printed('Run a job');
+  const baseUrl = localUrl(/is ready at (\S+)/.exec(service.output())?.[1] ?? '');
+  const apiKey = execFileSync(process.execPath, [cliPath, 'key'], { encoding: 'utf8' }).trim();
+
+  /** Runs one of n8n's import commands on the files that `fill` writes. */
+  async function importInto(what: string, fill: (input: string) => void): Promise<void> {
+    const input = mkdtempSync(join(folder, 'import-'));
+    try {
+      fill(input);
+      const command = track(await n8n.launch(`import:${what}`, '--separate', `--input=${input}`));
+      await command.printed('Successfully imported');
+      await command.exited;
+    } finally {
+      rmSync(input, { recursive: true });
+    }
+  }
+
+  // Each is imported once, so that what the user changes or deletes in n8n stays that way.
+  const imported: string[] = existsSync(recordFile) ? JSON.parse(readFileSync(recordFile, 'utf8')) : [];
+  const credential = createHash('sha256').update(`${baseUrl} ${apiKey}`).digest('hex');
+  const files = readdirSync(examples).filter((file) => file.endsWith('.json'));
+  if (!imported.includes(credential)) {
+    console.log('Adding the credential to n8n...');
+    const stored = JSON.stringify({ ...CREDENTIAL, data: { baseUrl, apiKey } });
+    await importInto('credentials', (input) => writeFileSync(join(input, 'offstage.json'), stored));
+  }
+  const fresh = files.filter((file) => !imported.includes(file));
+  if (fresh.length > 0) {
+    console.log('Adding the examples to n8n...');
+    await importInto('workflow', (input) =>
+      fresh.forEach((file) => cpSync(join(examples, file), join(input, file))),
+    );
+  }
+  writeFileSync(recordFile, JSON.stringify([credential, ...files]));
+
+  console.log('Starting n8n...');
+  const editor = track(await n8n.launch('start'));
+  await editor.printed(EDITOR_READY);
+  console.log(`\nOffstage is at ${baseUrl}\nn8n is ready at ${n8n.url}\n`);
+  console.log('On your first visit, n8n asks you to make a local account. Ctrl-C stops both.');
+
+  const ended = await Promise.race([service, editor].map((child) => child.exited.then(() => child)));
+  throw new Error(`${ended === service ? 'Offstage' : 'n8n'} has stopped:\n${ended.output().slice(-2000)}`);
+}
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => void stop(0));
+await main().catch((error: Error) => stop(1, error.message));

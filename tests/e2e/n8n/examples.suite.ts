@@ -1,0 +1,150 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { until } from '../../support/until.js';
+import { streamed } from './client.js';
+import { form } from './workflow.js';
+import { credentials, model, n8n, web } from './world.js';
+
+const PNG = Buffer.from('\x89PNG', 'latin1');
+const calling = (name: string, args: object = {}) => ({ calls: [{ name, arguments: args }] });
+
+/** An example as it is shipped, but for this run's credential and ids of its own. */
+function load(name: string) {
+  const workflow = JSON.parse(readFileSync(`examples/n8n/${name}.json`, 'utf8'));
+  for (const node of workflow.nodes) {
+    node.credentials &&= credentials;
+    node.webhookId &&= randomUUID();
+  }
+  return { ...workflow, id: undefined };
+}
+const publish = (name: string) => n8n.publishWorkflow(load(name));
+const chatOf = (workflow: any) => workflow.nodes.find(({ name }: any) => name === 'Chat').webhookId;
+
+export function examplesSuite() {
+  test('csv-report: a CSV is grouped and charted, and an assistant answers from the same file', async () => {
+    const csv = readFileSync('node_modules/vega-datasets/data/seattle-weather.csv', 'utf8');
+    const rows = csv.trim().split('\n').slice(1);
+    const days = (weather: string) => rows.filter((row) => row.trim().endsWith(`,${weather}`)).length;
+    const count = `import pandas as pd\nprint("snow days:", (pd.read_csv("seattle-weather.csv").weather == "snow").sum())`;
+    model.reply(
+      { calls: [{ name: 'code_interpreter', arguments: { code: count } }] },
+      ({ last }) => `It snowed on ${/snow days: (\d+)/.exec(last.content)?.[1]} days.`,
+    );
+    const request = form({ data: ['seattle-weather.csv', csv] });
+    request.set('column', 'weather');
+    request.set('question', 'How often did it snow?');
+
+    const reply: any = await (await (await publish('csv-report')).call(request)).json();
+    const kinds = ['drizzle', 'fog', 'rain', 'snow', 'sun'];
+    expect(reply).toMatchObject({
+      answer: `It snowed on ${days('snow')} days.`,
+      counts: kinds.map((weather) => ({ weather, rows: days(weather) })),
+    });
+    const run = await n8n.execution(reply.execution);
+    const chart = run.items('Python Exec')[0].binary.data;
+    expect(chart.mimeType).toBe('image/png');
+    expect((await n8n.binary(chart)).subarray(0, 4)).toEqual(PNG);
+    expect(run.json('Run Assistant')[0].steps).toMatchObject([
+      { name: 'code_interpreter', status: 'completed' },
+    ]);
+  });
+
+  test('spreadsheet-report: a sheet becomes a page, in which its text stays text', async () => {
+    model.reply('<North> leads.');
+    const request = form({
+      data: ['sales.csv', '\ufeffregion;revenue\r\n<North>;5\r\nSouth;4\r\n<North>;2\r\n'],
+    });
+    request.set('by', 'region');
+    request.set('sum', 'revenue');
+    const page = await (await (await publish('spreadsheet-report')).call(request)).text();
+    expect(model.requests[0].last.content).toContain('<North>,7');
+    expect(page).toContain('<p>&lt;North&gt; leads.</p>');
+    expect(page).toMatch(/<td>&lt;North&gt;<\/td>\s*<td>7<\/td>/);
+    expect(Buffer.from(/base64,([^"]+)/.exec(page)![1], 'base64').subarray(0, 4)).toEqual(PNG);
+  });
+
+  test('document-chat: an added file is cited in the chat', async () => {
+    const example = load('document-chat');
+    const upload = await n8n.publishWorkflow(example);
+    const added = await upload.call(
+      form({ data: ['parking.md', '# Parking\n\nBicycles go in the cellar.'] }),
+    );
+    expect(await added.json()).toMatchObject({ filename: 'parking.md' });
+    let marker;
+    model.reply(calling('file_search', { query: 'bicycles' }), ({ last }) => {
+      marker = /【.*?】|\[\d+\]/.exec(last.content)?.[0];
+      return `In the cellar ${marker}`;
+    });
+    const reply = await (await n8n.chat(chatOf(example), 'Where do bicycles go?')).json();
+    expect(reply).toEqual({ output: `In the cellar ${marker}\n\n${marker} parking.md` });
+  });
+
+  test('refund-approval: the refund runs only after the form is answered', async () => {
+    model.reply(calling('Issue_Refund', { order: 'A7', amount: 40 }), ({ last }) => `Sorry! ${last.content}`);
+    const workflow = await publish('refund-approval');
+    await workflow.call({ message: 'Order A7 came broken.' });
+    const filter = encodeURIComponent(JSON.stringify({ workflowId: workflow.id }));
+    const { id } = await until(async () => (await n8n.rest('GET', `executions?filter=${filter}`)).results[0]);
+    const waiting = await n8n.execution(id, ['waiting']);
+    const [{ question, link }] = waiting.json('Ask the manager');
+    expect(question).toContain('"order":"A7"');
+    expect(waiting.runData['Issue Refund']).toBeUndefined();
+
+    const body = new FormData();
+    body.set('field-0', 'Approve');
+    expect((await fetch(link, { method: 'POST', body })).ok).toBe(true);
+    const run = await n8n.execution(id);
+    expect(run.json('Reply to the customer')).toEqual([{ reply: 'Sorry! [{"refunded":"A7","amount":40}]' }]);
+    expect(run.runData['Issue Refund']).toHaveLength(1);
+  });
+
+  test('intake-form: steps go in order, and a wrong one is refused', async () => {
+    const workflow = await publish('intake-form');
+    const send = async (body: object): Promise<any> => (await workflow.call(body)).json();
+    const contact = { name: 'Ada', email: 'ada@example.com' };
+    const problem = { device: 'laptop', description: 'No sound' };
+    const { session, next } = await send({});
+    expect(next.contact.required).toEqual(['name', 'email']);
+    expect((await workflow.call({ session, step: 'sent' })).status).toBe(400);
+    expect((await send({ session, step: 'contact', answers: { ...contact, email: 'ada' } })).error).toContain(
+      'email',
+    );
+    await send({ session, step: 'contact', answers: contact });
+    await send({ session, step: 'problem', answers: problem });
+    expect(await send({ session, step: 'sent' })).toEqual({ ticket: { ...contact, ...problem } });
+  });
+
+  test('restaurant-agent: the assistant orders on the screen', async () => {
+    const actions = [{ target_id: '0', action_type: 'set', value: 2 }];
+    model.reply(
+      calling('new_session'),
+      calling('execute', { actions }),
+      ({ last }) => /Total: \$\d+/.exec(last.content)![0],
+    );
+    const example = load('restaurant-agent');
+    const { id, versionId } = await n8n.rest('POST', 'workflows', example);
+    await n8n.rest('POST', `workflows/${id}/activate`, { versionId });
+    expect(await streamed(await n8n.chat(chatOf(example), 'Two pizzas, please.'))).toBe('<Total: $20>');
+  });
+
+  test('web-research: a page that the engine names is read and cited', async () => {
+    const url = web.serve(
+      '/otters',
+      `<title>Otters</title><article><p>${'Otters eat fish in winter. '.repeat(30)}</p></article>`,
+    );
+    web.serve('/searxng/search', { results: [{ url, title: 'Otters', content: 'Otters' }] });
+    model.respond(({ body }) => {
+      const found = body.messages.find(({ role }: any) => role === 'tool');
+      if (!found)
+        return body.tools
+          ? calling('web_search', { query: 'otter diet', search_goal: 'winter food' })
+          : 'Fish [1].';
+      const { answer, sources } = JSON.parse(found.content);
+      return JSON.stringify({ answer, sources: sources.map((source: any) => source.url) });
+    });
+    const reply = await (await publish('web-research')).call({ question: 'What do otters eat?' });
+    expect(await reply.json()).toEqual({ answer: 'Fish [1].', sources: [url] });
+    expect(web.seen.map(({ path }) => path)).toContain('/otters');
+  });
+}
