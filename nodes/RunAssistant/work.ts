@@ -17,6 +17,7 @@ const NEEDS_INPUT = 1;
 
 interface Output extends IDataObject {
   files: OutputFile[];
+  steps: IDataObject[];
 }
 
 /** Send Message, Resume and Get Result differ only in how they come by their jobs. */
@@ -87,6 +88,11 @@ async function runConnectedTools(
   return true;
 }
 
+/** n8n's expressions may not read a property called `arguments`, so it gets a second name. */
+function withInput(call: object): object {
+  return 'arguments' in call ? { ...call, input: call.arguments } : call;
+}
+
 async function present(
   context: IExecuteFunctions,
   api: Api,
@@ -95,7 +101,7 @@ async function present(
 ): Promise<Outcome[]> {
   const { id: job_id, status, output, blocked_by } = job;
   if (status === 'requires_action' || status === 'queued') {
-    const requests = job.required_action?.requests ?? [];
+    const requests = (job.required_action?.requests ?? []).map(withInput);
     return [
       itemFor(items, { job_id, resume_id: resumeIdOf(job), status, requests, blocked_by }, NEEDS_INPUT),
     ];
@@ -104,5 +110,12 @@ async function present(
     const { thread_id, text, steps, usage } = output ?? ({} as IDataObject);
     return [{ problem: jobProblem(job, { thread_id, text, steps, usage }), items }];
   }
-  return [itemFor(items, { ...output, job_id, status }, DONE, await download(context, api, output.files))];
+  return [
+    itemFor(
+      items,
+      { ...output, steps: output.steps.map(withInput), job_id, status },
+      DONE,
+      await download(context, api, output.files),
+    ),
+  ];
 }
