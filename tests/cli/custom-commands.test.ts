@@ -38,6 +38,10 @@ test('arguments are typed, Jinja decides which fences run, and other fences stay
   expect(await render(TYPED, args)).toBe(`Data a 4 0.5 long\n6 True\n${kept}`);
 });
 
+test('a tag at the end of a line does not join it to the next', async () => {
+  expect(await render(fence('bash', 'echo a {% if true %}b{% endif %}\necho c'))).toBe('a b\nc');
+});
+
 test('a file saved on Windows gives the same text', async () => {
   expect(await render(`\uFEFF${TYPED.replaceAll('\n', '\r\n')}`, ['a', '--staged'])).toBe(
     await render(TYPED, ['a', '--staged']),

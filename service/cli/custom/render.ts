@@ -5,6 +5,8 @@ import { invalidCommand, type CustomCommand } from './definition.js';
 
 const FENCE = /^( *)(`{3,}|~{3,}) *(\w*).*\n([^]*?)(?:^ *(\2)[`~]*[ \t]*$|$(?![^]))/gm;
 const EXPRESSION = /\{\{(-?)([^]*?)(-?)\}\}/g;
+/** This Jinja drops the line break after a tag, which would join `ls {% if all %}-a{% endif %}` to the next line. */
+const TEXT_THEN_TAG = /^(?!(?:[ \t]*\{%(?:(?!%\}).)*%\})+$).*%\}$/gm;
 const RUN = new Set(['python', 'bash', 'shell', 'exec']);
 
 /**
@@ -46,7 +48,7 @@ export async function renderCommand(
 
   let parts: string[];
   try {
-    const template = new Template(body.replace(FENCE, markFence));
+    const template = new Template(body.replace(FENCE, markFence).replace(TEXT_THEN_TAG, '$&\n'));
     parts = template.render({ ...template_vars, ...given, _placeholder }).split(boundary);
     if (parts.length % 3 !== 1)
       throw new Error('a {% ... %} block begins inside a fence and ends outside it');

@@ -1,0 +1,74 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { cpSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { cleanUp, folderWith, start } from '../cli/support/process.js';
+import { equip, whenServing } from '../cli/support/serve.js';
+
+const INSTALL_MS = 600_000;
+
+async function run(cwd: string, ...command: string[]) {
+  const { code, stdout, stderr } = await start(command, { cwd }).ended;
+  if (code !== 0) throw new Error(`${command.join(' ')} failed:\n${stdout}${stderr}`);
+  return stdout;
+}
+
+/** The working tree as a repository of its own: packing builds, and must not replace the dist that other tests run. */
+let source: string;
+
+beforeAll(async () => {
+  source = folderWith();
+  const files = (await run('.', 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard')).split(
+    '\0',
+  );
+  for (const file of files.filter(existsSync)) cpSync(file, join(source, file));
+  await run(source, 'git', 'init');
+  await run(source, 'git', 'add', '.');
+  await run(
+    source,
+    'git',
+    '-c',
+    'user.name=test',
+    '-c',
+    'user.email=test@example.invalid',
+    'commit',
+    '--no-gpg-sign',
+    '-m',
+    'Test',
+  );
+});
+afterAll(cleanUp);
+
+async function tarball() {
+  symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
+  await run(source, 'npm', 'pack');
+  return join(
+    source,
+    readdirSync(source).find((name) => name.endsWith('.tgz'))!,
+  );
+}
+
+test.each([
+  ['a tarball', tarball],
+  ['a git URL', async () => `git+${pathToFileURL(source)}`],
+])(
+  'installed from %s, the package starts, runs a job and holds the node pack',
+  async (_title, specifier) => {
+    const project = folderWith({ 'package.json': '{"private": true}' });
+    await run(project, 'npm', 'install', '--prefer-offline', await specifier());
+    const offstage = join(project, 'node_modules/.bin/offstage');
+    const home = equip(join(project, 'home'));
+
+    const running = start([offstage, 'serve', '--port', '0'], { cwd: project, env: { OFFSTAGE_HOME: home } });
+    const service = await whenServing(running, home);
+    expect(await service.runCurl()).toMatchObject({ status: 'completed', output: { result: 45 } });
+    service.child.kill();
+    expect((await service.ended).code).toBe(0);
+
+    await run(project, offstage, 'n8n', 'install', '--dir', 'n8n');
+    // A later `npm install` in n8n's folder, as when another node is added, must keep the pack.
+    await run(join(project, 'n8n/nodes'), 'npm', 'install', '--legacy-peer-deps', '--offline');
+    expect(existsSync(join(project, 'n8n/nodes/node_modules/n8n-nodes-offstage/package.json'))).toBe(true);
+  },
+  INSTALL_MS,
+);
