@@ -18,7 +18,10 @@ function refuse(param: string, problem: string, hint?: string): never {
   throw new OffstageError('invalid_request', `${param}: ${problem}`, { param, hint });
 }
 
-async function threadOf({ threads }: Dependencies, { thread, parent_thread }: RunInput): Promise<Thread> {
+async function threadOf({ threads }: Dependencies, input: RunInput): Promise<Thread> {
+  const { thread, parent_thread, temporary_thread } = input;
+  if (thread !== undefined && temporary_thread)
+    refuse('temporary_thread', 'only a new thread can be temporary.', 'Leave out `thread`, or this.');
   if (thread !== undefined)
     return isId('thread', thread)
       ? threads.get(thread, 'thread')

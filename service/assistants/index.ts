@@ -42,7 +42,10 @@ export function createAssistants(platform: Platform, parts: AssistantParts): Ass
     accept: (input, job) => acceptRun(dependencies, input, job),
     acceptRetry: (plan, job) => [stores.runs.add(plan.thread_id, job.id)],
     run: (plan, ctx) => runAssistant(dependencies, plan, ctx),
-    beforeRemoval: (job, plan) => stores.runs.keepSummary(job, plan),
+    async beforeRemoval(job, plan) {
+      if (!plan.options.temporary_thread) await stores.runs.keepSummary(job, plan);
+      else if (await stores.threads.find(plan.thread_id)) await stores.threads.remove(plan.thread_id);
+    },
   });
   return { ...stores, kinds: [run], start: () => roles.load() };
 }

@@ -94,6 +94,20 @@ export function createMessageStore({ redis, key, files }: Platform): MessageStor
     throw notFound('message', id);
   }
 
+  async function between(threadId: string, after: number, through?: number): Promise<Placed[]> {
+    const { trace } = threadKeys(key, threadId);
+    return load(threadId, await redis.zrangebyscore(trace, `(${after}`, through ?? '+inf'));
+  }
+
+  /** The files that a message which is being removed was the only one to attach. */
+  async function orphansOf(removed: Placed): Promise<string[]> {
+    const idsOf = (message: Placed): string[] => attachedFiles(message).map(({ file_id }) => file_id);
+    if (idsOf(removed).length === 0) return [];
+    const others = (await between(removed.thread_id, 0)).filter(({ id }) => id !== removed.id);
+    const kept = new Set(others.flatMap(idsOf));
+    return idsOf(removed).filter((id) => !kept.has(id));
+  }
+
   const unplaced = ({ position, ...message }: Placed): ThreadMessage => message;
 
   return {
@@ -110,7 +124,7 @@ export function createMessageStore({ redis, key, files }: Platform): MessageStor
       return [
         ['HSETNX', keys.bodies, id, toStored(message)],
         ...[...orders, ...ofItsRun].map((order): Write => ['ZADD', order, 'NX', position, id]),
-        ...ofItsRun.map((order): Write => ['SADD', keys['run-orders'], order]),
+        ...ofItsRun.map((order): Write => ['SADD', keys.runOrders, order]),
         ...keepFiles(message, [...attachedFiles(message), ...made], imageIds(message)),
       ];
     },
@@ -122,10 +136,7 @@ export function createMessageStore({ redis, key, files }: Platform): MessageStor
         outcome.images ?? [],
       ),
     ],
-    async between(threadId, after, through) {
-      const { trace } = threadKeys(key, threadId);
-      return load(threadId, await redis.zrangebyscore(trace, `(${after}`, through ?? '+inf'));
-    },
+    between,
     get: async (threadId, id) => unplaced(await getPlaced(threadId, id)),
     async list(threadId, { trace, run_id, ...query }) {
       const keys = threadKeys(key, threadId);
@@ -153,6 +164,7 @@ export function createMessageStore({ redis, key, files }: Platform): MessageStor
         .hdel(keys.state, SUMMARY_FIELD);
       if (message.run_id !== null)
         for (const order of [keys.trace, keys.listed]) removal.zrem(ofRun(order, message.run_id), id);
+      for (const file of await orphansOf(message)) removal.hdel(keys.files, file);
       await removal.exec();
     },
     async files(threadId) {

@@ -36,6 +36,7 @@ export const runOptions = z.object({
     .nullish(),
   max_prompt_tokens: tokens.nullish().describe('Over all rounds. Old messages are left out to keep to it.'),
   max_completion_tokens: tokens.nullish().describe('Over all rounds.'),
+  temporary_thread: z.boolean().optional().describe('The new thread is deleted with the job.'),
   parent_thread: z.string().optional().describe('Files a new thread under this one, as a subtask does.'),
 });
 export type RunOptions = z.output<typeof runOptions>;

@@ -41,7 +41,7 @@ export function createRunStore({ redis, key, jobs }: Platform): RunStore {
 
   async function load(threadId: string, jobId: string): Promise<Run | undefined> {
     const job = await jobs.find(jobId);
-    const summaries = threadKeys(key, threadId)['run-summaries'];
+    const summaries = threadKeys(key, threadId).runSummaries;
     const [summary, changes] = await redis.hmget(summaries, jobId, metadataField(jobId));
     const run = job ? view(job, (await jobs.input(jobId)) as RunPlan) : fromStored<Run>(summary);
     return run && { ...run, ...fromStored<Pick<Run, 'metadata'>>(changes) };
@@ -60,16 +60,12 @@ export function createRunStore({ redis, key, jobs }: Platform): RunStore {
       readPage(redis, { index: threadKeys(key, threadId).runs, load: (id) => load(threadId, id) }, query),
     async setMetadata(threadId, jobId, metadata) {
       const run = await get(threadId, jobId);
-      await redis.hset(
-        threadKeys(key, threadId)['run-summaries'],
-        metadataField(jobId),
-        toStored({ metadata }),
-      );
+      await redis.hset(threadKeys(key, threadId).runSummaries, metadataField(jobId), toStored({ metadata }));
       return { ...run, metadata };
     },
     async keepSummary(job, plan) {
       if (await isOn(plan.thread_id, job.id))
-        await redis.hset(threadKeys(key, plan.thread_id)['run-summaries'], job.id, toStored(view(job, plan)));
+        await redis.hset(threadKeys(key, plan.thread_id).runSummaries, job.id, toStored(view(job, plan)));
     },
   };
 }

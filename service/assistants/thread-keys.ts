@@ -6,15 +6,38 @@ export function threadSlot(reference: string): string {
   return isId('thread', reference) ? reference : derivedId('thread', reference);
 }
 
-/** A sorted set of message ids by position: all of them, and those that plain lists show. */
-const ORDERS = ['trace', 'listed'] as const;
-/** `bodies` holds each message by its id and each call's outcome by `ID/INDEX`, so parallel calls share no field. */
-const HASHES = ['bodies', 'state', 'files', 'run-summaries'] as const;
-const PARTS = [...ORDERS, ...HASHES, 'runs', 'run-orders', 'script', 'children'] as const;
-
-export type ThreadKeys = Record<(typeof PARTS)[number] | 'record', string>;
+export type ThreadKeys = {
+  record: string;
+  /** Sorted sets of message ids by position: all of them, and those that plain lists show. */
+  trace: string;
+  listed: string;
+  /** Each message by its id, and each call's outcome by `ID/INDEX`, so that parallel calls share no field. */
+  bodies: string;
+  /** The summary, and each toolset's state. */
+  state: string;
+  files: string;
+  script: string;
+  runs: string;
+  runSummaries: string;
+  /** The names of the sorted sets that list single runs' messages. */
+  runOrders: string;
+  /** The threads of subtasks. */
+  children: string;
+};
 
 export function threadKeys(key: KeyName, reference: string): ThreadKeys {
   const record = key('thread', threadSlot(reference));
-  return { record, ...Object.fromEntries(PARTS.map((part) => [part, `${record}:${part}`])) } as ThreadKeys;
+  return {
+    record,
+    trace: `${record}:trace`,
+    listed: `${record}:listed`,
+    bodies: `${record}:bodies`,
+    state: `${record}:state`,
+    files: `${record}:files`,
+    script: `${record}:script`,
+    runs: `${record}:runs`,
+    runSummaries: `${record}:run-summaries`,
+    runOrders: `${record}:run-orders`,
+    children: `${record}:children`,
+  };
 }

@@ -145,7 +145,7 @@ export function createThreadStore(
       if (child) await remove(child);
     }
     await removeFromIndex(redis, index, removed.id);
-    await redis.unlink([...Object.values(keys), ...(await redis.smembers(keys['run-orders']))]);
+    await redis.unlink([...Object.values(keys), ...(await redis.smembers(keys.runOrders))]);
     await afterRemoval(removed);
     return removed;
   }

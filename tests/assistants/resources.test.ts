@@ -127,6 +127,22 @@ describe('threads', () => {
     expect((await openai.vectorStores.files.list(store!)).data).toMatchObject([{ id: file_ids[0] }]);
   });
 
+  test("a deleted message's files are no longer given to tools, unless another message has them", async () => {
+    const [own, shared] = await Promise.all(
+      ['own.txt', 'shared.txt'].map((name) => app.upload(name, 'Text')),
+    );
+    const attaching = (...ids: string[]) => ({
+      role: 'user',
+      content: 'See',
+      attachments: ids.map((file_id) => ({ file_id })),
+    });
+    const { id } = await app.ok('POST', '/v1/threads', {
+      messages: [{ ...attaching(own, shared), id: 'first' }, attaching(shared)],
+    });
+    await app.ok('DELETE', `/v1/threads/${id}/messages/first`);
+    expect(await app.services.assistants.messages.files(id)).toMatchObject([{ file_id: shared }]);
+  });
+
   test('deleting one cancels its runs and leaves none of its keys', async () => {
     model.reply('Hi', calling('mine'));
     await app.run('assistant.run', { thread: 'doomed', message: 'Go' });
@@ -181,13 +197,17 @@ describe('threads', () => {
     expect(promptOf(model.requests[3]!)).toBe(promptOf(model.requests[2]!));
   });
 
-  test("a thread's runs outlive their jobs", async () => {
+  test("a thread's runs outlive their jobs, but a temporary thread does not", async () => {
     const brief = await startOffstage({
       settings: { ...model.settings, jobs: { retention_days: 1e-5 } },
       queues: ['llm'],
     });
     try {
-      model.reply('Hi');
+      model.reply('Hi', 'Hi');
+      const passing = await brief.run('assistant.run', { message: 'Go', temporary_thread: true });
+      await until(
+        async () => (await brief.request('GET', `/v1/threads/${passing.output.thread_id}`)).status === 404,
+      );
       const { id, output } = await brief.run(
         'assistant.run',
         { message: 'Go', seed: 3 },
@@ -253,6 +273,7 @@ describe('bad input', () => {
       'tool_resources.file_search.vector_store_ids[0]',
     ],
     [{ tool_choice: 'required' }, 400, 'tool_choice'],
+    [{ thread: 'named', temporary_thread: true }, 400, 'temporary_thread'],
     [{ goto: 'stage_1' }, 400, 'goto'],
     [{ role: 'nobody' }, 404, 'role'],
     [{ role: { envs: { KEY: ['value', ''] } } }, 400, 'role.envs.KEY'],
