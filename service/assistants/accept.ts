@@ -60,6 +60,13 @@ function checkToolChoice({ tool_choice: choice }: RunInput, { tools }: RunPlan['
   if (choice.type === 'function' && !choice.function) refuse('tool_choice.function', 'required');
   if (choice.type !== 'function' && !tools.some(({ type }) => type === choice.type))
     refuse('tool_choice', `${choice.type} is not among the run's tools.`);
+  // Other entries tell their functions only once the run has opened them.
+  const name = choice.function?.name;
+  const named = tools.map((entry) =>
+    entry.type === 'function' ? toolsetFor('function').label?.(entry) : name,
+  );
+  if (name !== undefined && !named.includes(name))
+    refuse('tool_choice', `no function "${name}" is among the run's tools.`);
 }
 
 async function messagesOf(
@@ -110,10 +117,11 @@ export async function acceptRun(
       'the run has no stateful tool to step.',
       'Name the assistant, or list the tool in `tools`.',
     );
+  // On an empty thread that was made on purpose, instructions are enough: programs get a greeting this way.
   if (
     messages.length === 0 &&
     input.goto === undefined &&
-    !(await platform.redis.exists(keys.trace, keys.runs))
+    !(await platform.redis.exists(keys.trace, keys.runs, ...(settings.instructions ? [keys.record] : [])))
   )
     refuse('message', 'required, since the thread has no messages.', 'Say what the assistant should do.');
 

@@ -80,7 +80,7 @@ function changeThread(base: Thread, changes: ThreadChanges): Thread {
 }
 
 export function createThreadStore(
-  { redis, key, files, jobs, config }: Platform,
+  { redis, key, files, jobs, config, log }: Platform,
   messages: MessageStore,
   resources: Resources,
   afterRemoval: (thread: Thread) => Promise<void>,
@@ -146,7 +146,10 @@ export function createThreadStore(
     }
     await removeFromIndex(redis, index, removed.id);
     await redis.unlink([...Object.values(keys), ...(await redis.smembers(keys.runOrders))]);
-    await afterRemoval(removed);
+    // The thread is gone, so a second request could not mend this.
+    await afterRemoval(removed).catch((err: unknown) =>
+      log.warn({ err, thread: removed.id }, 'could not remove all that belonged to a deleted thread'),
+    );
     return removed;
   }
 

@@ -143,6 +143,14 @@ describe('threads', () => {
     expect(await app.services.assistants.messages.files(id)).toMatchObject([{ file_id: shared }]);
   });
 
+  test('an empty one can be run on instructions alone', async () => {
+    const { id } = await openai.beta.threads.create();
+    model.reply('Welcome');
+    expect((await app.run('assistant.run', { thread: id, instructions: 'Greet.' })).output.text).toBe(
+      'Welcome',
+    );
+  });
+
   test('deleting one cancels its runs and leaves none of its keys', async () => {
     model.reply('Hi', calling('mine'));
     await app.run('assistant.run', { thread: 'doomed', message: 'Go' });
@@ -274,6 +282,11 @@ describe('bad input', () => {
     ],
     [{ tool_choice: 'required' }, 400, 'tool_choice'],
     [{ thread: 'named', temporary_thread: true }, 400, 'temporary_thread'],
+    [
+      { tools: [callerRun('a')], tool_choice: { type: 'function', function: { name: 'b' } } },
+      400,
+      'tool_choice',
+    ],
     [{ goto: 'stage_1' }, 400, 'goto'],
     [{ role: 'nobody' }, 404, 'role'],
     [{ role: { envs: { KEY: ['value', ''] } } }, 400, 'role.envs.KEY'],
