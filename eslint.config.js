@@ -17,7 +17,7 @@ export default ts.config(
     },
   },
   {
-    files: ['tests/**/*.ts', 'examples/**/*.ts'],
+    files: ['tests/**/*.ts', 'examples/**/*.ts', 'scripts/*.ts'],
     extends: [ts.configs.recommended],
     rules: { '@typescript-eslint/no-explicit-any': 'off' },
   },

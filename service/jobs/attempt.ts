@@ -4,7 +4,7 @@ import type { Logger } from '../base/logger.js';
 import { Activity, type Pause } from './activity.js';
 import { createContext } from './context.js';
 import type { Core } from './core.js';
-import { createFence, lostJob, type Fence } from './fence.js';
+import { createFence, LOST_JOB, type Fence } from './fence.js';
 import type { JobRecord } from './record.js';
 import type { Slot } from './slots.js';
 import { storeError } from './values.js';
@@ -132,7 +132,7 @@ export function startAttempt(core: Core, { id, token, record, journal }: Claim, 
     controller.abort(
       final?.status === 'queued'
         ? new OffstageError('shutting_down', 'The worker is shutting down.')
-        : lostJob(),
+        : LOST_JOB,
     );
     try {
       if (final) await saveOutcome(attempt, final);
@@ -145,6 +145,6 @@ export function startAttempt(core: Core, { id, token, record, journal }: Claim, 
     done: run(),
     drain: () => attempt.activity.drain(),
     handBack: () => interrupt({ status: 'queued' }),
-    abandon: () => controller.abort(lostJob()),
+    abandon: () => controller.abort(LOST_JOB),
   };
 }

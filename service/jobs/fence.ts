@@ -10,9 +10,11 @@ export interface Fence {
   queueEvent(event: KindEvent, emitted: number): void;
 }
 
-export function lostJob(): OffstageError {
-  return new OffstageError('cancelled', 'The job was cancelled, expired, or went to another worker.');
-}
+/** One object serves every attempt, since each ends with this reason and a stack trace is costly. */
+export const LOST_JOB = new OffstageError(
+  'cancelled',
+  'The job was cancelled, expired, or went to another worker.',
+);
 
 export function createFence(core: Core, id: string, token: string, controller: AbortController): Fence {
   let pending: KindEvent[] = [];
@@ -29,7 +31,7 @@ export function createFence(core: Core, id: string, token: string, controller: A
       emitted,
     });
     if (!result.fenced_out) return result;
-    controller.abort(lostJob());
+    controller.abort(LOST_JOB);
     throw controller.signal.reason;
   }
 

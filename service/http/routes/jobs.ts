@@ -103,6 +103,14 @@ export function jobRoutes({ jobs, engine, config }: Services): Route[] {
     }),
     route({
       method: 'get',
+      path: '/v1/jobs/:id/input',
+      tag,
+      summary:
+        "Get a job's input as it was stored, with keys resolved to ids. Its shape may change between releases.",
+      handle: async ({ params }) => ({ input: await jobs.input(params.id) }),
+    }),
+    route({
+      method: 'get',
       path: '/v1/jobs/:id/events',
       tag,
       summary: "Stream a job's events until it ends or needs action. Last-Event-ID resumes the stream.",
