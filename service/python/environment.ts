@@ -80,6 +80,7 @@ async function runStep(command: string[], report: Report): Promise<void> {
   // Jobs run as another user, who must be able to read the environment whatever the operator's umask.
   const child = spawn('/bin/sh', ['-c', 'umask 022 && exec "$@" 2>&1', 'sh', ...command], {
     stdio: ['ignore', 'pipe', 'ignore'],
+    env: process.env,
   });
   const lines: string[] = [];
   createInterface({ input: child.stdout }).on('line', (line) => {

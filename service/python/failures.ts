@@ -18,7 +18,7 @@ function remedy(cause: Cause, { python }: Config, settings: RunSettings): [code:
     case 'processes':
       return [
         'too_many_processes',
-        `Code may run ${python.max_processes} processes and threads. The setting is python.max_processes.`,
+        `Code may run ${python.max_processes} processes and threads (python.max_processes). Each thread also takes about 8 MB of memory_mb.`,
       ];
     case 'size':
       return [

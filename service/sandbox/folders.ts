@@ -22,7 +22,8 @@ export async function removeFolder(folder: string): Promise<void> {
 /** The disk use of each subfolder, in megabytes. */
 export async function measureSubfolders(folder: string): Promise<Map<string, number>> {
   const { failed, stdout } = await run('du', '-k', '-d', '1', folder);
-  if (failed) await run('chmod', '-R', 'u+rX', folder);
+  // Root can read them as they are, and must not change modes in a tree that running code can rearrange.
+  if (failed && process.getuid?.() !== 0) await run('chmod', '-R', 'u+rX', folder);
   const lines = stdout.split('\n').map((line) => line.split('\t'));
   return new Map(lines.map(([kilobytes, path = '']) => [basename(path), Number(kilobytes) / 1024]));
 }

@@ -237,6 +237,22 @@ describe('files', () => {
     expect(String(await app.download(made.files[0].file_id))).toBe('new');
   });
 
+  test('hold all that was written, even if the code never closed them', async () => {
+    const { files } = await output('import csv\nrows = csv.writer(open("a.csv", "w"))\nrows.writerow([1, 2])');
+    expect(String(await app.download(files[0].file_id))).toBe('1,2\r\n');
+  });
+
+  test('can be read and written by the managed packages, within the usual memory', async () => {
+    const code = `
+      import pandas as pd, scipy.stats, statsmodels.api as sm
+      from sklearn.linear_model import LinearRegression
+      pd.DataFrame({"x": [1, 2, 3], "y": [2, 4, 6]}).to_excel("a.xlsx", index=False)
+      pd.read_excel("a.xlsx").to_parquet("a.parquet")
+      df = pd.read_parquet("a.parquet")
+      [round(LinearRegression().fit(df[["x"]], df.y).coef_[0]), round(sm.OLS(df.y, df.x).fit().params["x"])]`;
+    expect(await output(code)).toMatchObject({ result: [2, 2], stderr: '' });
+  });
+
   test('may not be named outside the working folder', async () => {
     const input = { code: '1', files: [{ file_id: await app.upload('a', 'a'), name: '../a' }] };
     const { body } = await app.request('POST', '/v1/jobs', { kind: 'python.exec', input });

@@ -1,9 +1,13 @@
+import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { loadConfig } from '../../service/base/config/load.js';
 import { checkPython } from '../../service/python/checks.js';
+import { findEnvironment } from '../../service/python/environment.js';
+import { JAIL_PROGRAM } from '../../service/sandbox/mounts.js';
+import { dedent } from '../python/helpers.js';
 import { newInstallation, type Installation } from '../support/installation.js';
 
 const { PATH } = process.env;
@@ -69,4 +73,22 @@ test.each([
   expect(findings).toContainEqual(
     expect.objectContaining({ subject, status: 'error', fix: expect.stringContaining(fix) }),
   );
+});
+
+test("on a kernel whose Landlock covers neither truncation nor signals, the system call filter does", async () => {
+  const file = join(programs, 'kept.txt');
+  writeFileSync(file, 'kept');
+  const code = dedent(`
+    import os, sys
+    from offstage_jail import linux, seccomp
+    linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
+    seccomp.confine_with_landlock("off", abi=1)
+    for action in ["os.truncate(path, 0)", "os.open(path, os.O_RDONLY | os.O_TRUNC)", "os.kill(os.getppid(), 0)",
+                   "os.kill(os.getpid(), 0)", "open(path + '.new', 'w')"]:
+        try: eval(action, {"os": os, "path": sys.argv[1]})
+        except PermissionError: print("refused", end=" ")
+        else: print("ok", end=" ")`);
+  const { interpreter } = await findEnvironment(loadConfig({}, site.env));
+  const printed = execFileSync(interpreter, ['-B', '-c', code, file], { cwd: dirname(JAIL_PROGRAM) });
+  expect(String(printed)).toBe('refused refused refused ok ok ');
 });

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import gc
+import io
 import os
 import signal
 import sys
@@ -30,6 +32,14 @@ def flush_output() -> None:
             if stream:
                 stream.flush()
     _libc.fflush(None)
+
+
+def _flush_open_files() -> None:
+    """A script's exit would write out what it left unclosed. A call has no exit."""
+    for value in gc.get_objects():
+        if type(value) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with contextlib.suppress(OSError, ValueError):
+                value.flush()
 
 
 def _interrupt(*_: object) -> None:
@@ -107,4 +117,6 @@ def execute(call: Message, namespace: Namespace, channel: Channel, workspace: st
             if isinstance(error, (Interrupted, PackagesRequired)):
                 sys.modules["matplotlib.pyplot"].close("all")
             charts.finish(workspace)
+    if "open" in call["code"] or "write" in call["code"]:
+        _flush_open_files()
     return outcome

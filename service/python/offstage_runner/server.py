@@ -158,6 +158,7 @@ class _Server:
 
 def _become_main_program() -> None:
     sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(sys.modules["__main__"])["__builtins__"] = builtins
     vars(builtins)["utils"] = utils
     finder: Any = _UtilsFinder()
     sys.meta_path.append(finder)
