@@ -238,7 +238,9 @@ describe('files', () => {
   });
 
   test('hold all that was written, even if the code never closed them', async () => {
-    const { files } = await output('import csv\nrows = csv.writer(open("a.csv", "w"))\nrows.writerow([1, 2])');
+    const { files } = await output(
+      'import csv\nrows = csv.writer(open("a.csv", "w"))\nrows.writerow([1, 2])',
+    );
     expect(String(await app.download(files[0].file_id))).toBe('1,2\r\n');
   });
 

@@ -75,7 +75,7 @@ test.each([
   );
 });
 
-test("on a kernel whose Landlock covers neither truncation nor signals, the system call filter does", async () => {
+test('on a kernel whose Landlock covers neither truncation nor signals, the system call filter does', async () => {
   const file = join(programs, 'kept.txt');
   writeFileSync(file, 'kept');
   const code = dedent(`
