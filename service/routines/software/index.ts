@@ -1,6 +1,7 @@
 import type { Plugins } from '../../base/plugins.js';
 import type { Platform } from '../../jobs/capability.js';
+import { sweTool } from './swe-tool.js';
 
-export function softwarePlugins(_platform: Platform): Plugins {
-  return [];
+export function softwarePlugins(platform: Platform): Plugins {
+  return [sweTool(platform)];
 }
