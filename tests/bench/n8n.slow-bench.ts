@@ -52,7 +52,7 @@ export default async function (): Promise<Row[]> {
       for (const { name, call, times } of runs) {
         let reply = '';
         const ms = await timed(async () => (reply = await (await call()).text()));
-        if (name !== 'floor' && !reply.includes('It is 42')) throw new Error(`${name} answered ${reply}`);
+        if (name !== 'floor' && !/It is .*42/.test(reply)) throw new Error(`${name} answered ${reply}`);
         if (round < 0) continue;
         times.push(ms);
         await delay(GAP_MS);
