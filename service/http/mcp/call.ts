@@ -44,6 +44,12 @@ async function follow({ exchange, request }: Call, id: string): Promise<Job> {
     }
     if (isSettled(job.status)) await progress.sent;
     return job;
+  } catch (cause) {
+    const { code, message } = toOffstageError(cause);
+    if (code === 'session_busy') throw cause;
+    // Told only of the fault, a model would call again and the work would be done twice.
+    const hint = `The job ${id} was accepted and may still run. Do not repeat the call.`;
+    throw new OffstageError(code, message, { hint, cause });
   } finally {
     progress.stop();
   }

@@ -1,4 +1,5 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { OffstageError } from '../../../service/base/errors.js';
 import { startOffstage, type Offstage } from '../../support/installation.js';
 import { startModelServer, type ModelServer } from '../../support/model-server.js';
 import { until } from '../../support/until.js';
@@ -240,6 +241,17 @@ describe('a job that needs a person', () => {
     });
     expect(error.code).toBe('requires_action');
   });
+});
+
+test('a call that loses sight of its job names the job', async () => {
+  const lost = new OffstageError('redis_unavailable', 'Redis cannot be reached.');
+  const get = jest.spyOn(app.services.jobs, 'get').mockRejectedValueOnce(lost);
+  const { error } = await mcp.fields('app_counter');
+  get.mockRestore();
+  expect(error.code).toBe('redis_unavailable');
+  expect((await mcp.fields('job_result', { job_id: /job_\w+/.exec(error.hint)![0] })).screen).toContain(
+    'counter',
+  );
 });
 
 test('job_result gives no job that came by another door', async () => {
