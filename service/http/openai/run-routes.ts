@@ -75,7 +75,14 @@ export function runRoutes(services: Services): Route[] {
   function submit(thread: Thread, body: NewRun, caller: string): Promise<string> {
     const { stream, metadata, expires_at = defaultExpiry(services), ...input } = body;
     const request = { input: { ...input, thread: thread.id }, metadata: metadata ?? undefined, expires_at };
-    return jobs.submit({ kind: 'assistant.run', ...request }, { caller });
+    return jobs.submit({ kind: 'assistant.run', ...request }, { caller }).catch((error: unknown) => {
+      // The job's own error asks for a field that these routes do not have.
+      if (!(error instanceof OffstageError) || error.param !== 'message') throw error;
+      throw new OffstageError('invalid_request', 'The thread has no messages, and the run no instructions.', {
+        param: 'instructions',
+        hint: 'Add a message to the thread first.',
+      });
+    });
   }
 
   async function reply(

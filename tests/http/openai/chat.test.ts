@@ -83,6 +83,12 @@ test("the assistant's tools run on our side, and the request's settings reach th
   expect((await jobOf(completion)).metadata.user).toBe('u1');
 });
 
+test.each([undefined, true])('the thread is temporary unless it is stored (store: %s)', async (store) => {
+  model.reply('Hi');
+  const { id } = await jobOf(await client.chat.completions.create({ ...hello, store }));
+  expect(await app.services.jobs.input(id)).toMatchObject({ options: { temporary_thread: !store } });
+});
+
 test('images and files reach the model', async () => {
   model.reply('Seen.');
   const url = `data:image/png;base64,${PNG.toString('base64')}`;

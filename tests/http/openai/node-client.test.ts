@@ -298,6 +298,7 @@ describe('a polled run', () => {
     ['assistant_id', { assistant_id: 'asst_gone' }, 404],
     ['tool_choice', { tool_choice: 'required' }, 400],
     ['tool_choice', { tools: [weather], tool_choice: { type: 'function', function: { name: 'tide' } } }, 400],
+    ['instructions', { instructions: '', thread: {} }, 400],
     ['logit_bias', { logit_bias: {} }, 400],
   ])('is refused for %s, and leaves no thread', async (param, fields, status) => {
     const before = await app.ok('GET', '/v1/threads');
@@ -386,6 +387,21 @@ describe('a streamed run', () => {
     expect(await seen).toMatch(/message.delta message.incomplete run.step.cancelled run.cancelled$/);
     await until(() => model.requests[0].closed);
     await expect(runs.cancel(id, { thread_id })).rejects.toMatchObject({ status: 400 });
+  });
+
+  test('ends with its status when it is cut short or fails', async () => {
+    model.reply({ text: 'Sev', finish: 'length' }, { status: 400 });
+    expect(await names(streamWith({}))).toMatch(/message.incomplete run.step.completed run.incomplete$/);
+    expect(await names(streamWith({}))).toMatch(/run.in_progress run.failed$/);
+  });
+
+  test('goes on when its reader leaves', async () => {
+    model.reply({ text: ['Once', ' more'], gapMs: 100 });
+    const thread_id = await newThread();
+    for await (const { event } of await runs.create(thread_id, { assistant_id, stream: true }))
+      if (event === 'thread.run.in_progress') break;
+    const [id] = await ids(runs.list(thread_id));
+    expect((await runs.poll(id, { thread_id })).status).toBe('completed');
   });
 
   test('has only the last try of a model that started over', async () => {
