@@ -46,7 +46,7 @@ function mostCommon(keys: string[], most: number): [string, number][] {
 }
 
 function lineOf({ path, kind, lines, names = [] }: Entry): string {
-  const about = kind === 'text' ? `${lines} lines` : kind;
+  const about = kind === 'text' ? `${lines} line${lines === 1 ? '' : 's'}` : kind;
   return `${path} (${about})${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
 }
 
@@ -83,7 +83,10 @@ export class Codebase {
     };
   }
 
-  /** A line for each file. Past `chars`, the files nearest to `topic` stay, and the rest are counted by folder. */
+  /**
+   * A line for each file. Past `chars`, the files nearest to `topic` keep theirs, the next only their paths, and the
+   * rest are counted by folder.
+   */
   map(topic: string, chars: number): string {
     const words = [...new Set(topic.toLowerCase().match(/[\p{L}\p{N}]{3,}/gu))].slice(0, 100);
     const rows = this.entries.map((entry) => ({
@@ -98,8 +101,10 @@ export class Codebase {
       for (const row of holders) row.score += Math.log(rows.length / holders.length);
     }
     const depth = ({ path }: { path: string }): number => path.split('/').length;
+    const keptForPaths = rows.reduce((sum, { line }) => sum + line.length + 1, 0) > chars ? chars / 2 : 0;
     let room = chars;
     for (const row of rows.toSorted((one, other) => other.score - one.score || depth(one) - depth(other))) {
+      if (row.line.length >= room - keptForPaths) row.line = row.path;
       row.shown = row.line.length < room;
       if (row.shown) room -= row.line.length + 1;
     }

@@ -83,6 +83,7 @@ test('the map of a large repository keeps the files that the question is about',
   entries.push({ path: 'src/deep/down/money.py', kind: 'text', lines: 9, names: ['refund_order'] });
   const map = new Codebase(entries).map('Where in src is a refund made?', 1000);
   expect(map).toContain('src/deep/down/money.py (9 lines): refund_order');
+  expect(map).toMatch(/^src\/part\d+\.py$/m);
   expect(map).toMatch(/src\/ \(\d+ more files\)$/);
   expect(map.length).toBeLessThan(1100);
 });

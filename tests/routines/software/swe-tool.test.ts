@@ -246,7 +246,7 @@ describe('a git repository', () => {
     git(folder, ['update-server-info']);
 
     const branch = await newSession().step('stage_1', { repo_url: `${urlOf(folder, 'private')}#topic/one` });
-    expect(branch.content.map).toBe('.gitmodules (3 lines)\nlib (submodule)\nmain.txt (1 lines)');
+    expect(branch.content.map).toBe('.gitmodules (3 lines)\nlib (submodule)\nmain.txt (1 line)');
     expect(JSON.stringify(branch)).not.toContain(TOKEN);
     expect((await newSession().step('stage_1', { repo_url: urlOf(folder, 'static') })).content.files).toBe(1);
   });
@@ -282,6 +282,12 @@ describe('a git repository', () => {
     }
     expect(unlisted.connections()).toBe(0);
   });
+});
+
+test('loose files make a project', async () => {
+  const { step } = newSession();
+  const taken = await step('stage_1', { repo_url: 'new' }, await attached('job.py', 'def run(): pass\n'));
+  expect(taken.content.map).toBe('job.py (1 line): run');
 });
 
 describe('an archive', () => {

@@ -28,7 +28,10 @@ def _node(root: Path) -> Checks:
     try:
         manifest = json.loads(_text(root, "package.json"))
         scripts = {name: str(script) for name, script in manifest["scripts"].items()}
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError:
+        # npm says best what is wrong with a manifest that cannot be read.
+        return {"test": {"command": "npm run test"}} if (root / "package.json").exists() else {}
+    except (LookupError, TypeError, AttributeError):
         return {}
     install = "npm ci" if (root / "package-lock.json").exists() else "npm install"
     setup = install if manifest.get("dependencies") or manifest.get("devDependencies") else None
@@ -42,7 +45,7 @@ def _node(root: Path) -> Checks:
 def _requirements(root: Path) -> list[str]:
     files = ["requirements.txt", *(f"requirements[-_]{name}.txt" for name in _DEVELOPMENT)]
     lines: list[object] = [
-        *_text(root, *files, *(f"{name}[-_]requirements.txt" for name in _DEVELOPMENT)).split("\n")
+        *_text(root, *files, *(f"{name}[-_]requirements.txt" for name in _DEVELOPMENT)).splitlines()
     ]
     if sys.version_info >= (3, 11):
         import tomllib
