@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { newInstallation, type Installation } from '../support/installation.js';
@@ -14,11 +15,23 @@ const about = (session: string) => api.ok('GET', `/v1/python/sessions/${session}
 const startWorker = (python: object = {}) =>
   site.start({ api: false, queues: ['code'], settings: { python } });
 
+/** Code waits at a gate until the test opens it. */
+const gates = mkdtempSync(join(tmpdir(), 'offstage-gates-'));
+const waitAt = (gate: string) =>
+  `import os, time\nprint("on")\nwhile not os.path.exists("${join(gates, gate)}"): time.sleep(0.02)`;
+const open = (gate: string) => writeFileSync(join(gates, gate), '');
+
 beforeAll(async () => {
-  site = await newInstallation({ settings: { python: { preload: [] }, secrets: { TOKEN: 'tok-1234' } } });
+  chmodSync(gates, 0o755);
+  site = await newInstallation({
+    settings: { python: { preload: [], readable_folders: [gates] }, secrets: { TOKEN: 'tok-1234' } },
+  });
   api = await site.start({ queues: ['tool'] });
 });
-afterAll(() => site.close());
+afterAll(async () => {
+  await site.close();
+  rmSync(gates, { recursive: true });
+});
 
 describe('on one worker', () => {
   let worker: Process;
@@ -139,6 +152,18 @@ describe('on one worker', () => {
     expect(readdirSync(root).join()).not.toContain(session.id);
   });
 
+  test('deleting a session while it is being saved leaves nothing behind', async () => {
+    const code = 'globals().update({f"v{n}": n for n in range(900)})';
+    const { session } = await output(code, { session: 'saving' });
+    const isStored = () =>
+      readdirSync(join(site.home, 'files', 'python-sessions'))
+        .join()
+        .includes(session.id);
+    await until(isStored);
+    await api.ok('DELETE', '/v1/python/sessions/saving');
+    await until(() => !isStored());
+  });
+
   test('sessions can be listed, reset and deleted', async () => {
     const { session } = await output('x = 1', { session: 'managed', memory_mb: 100 });
     const [latest] = (await api.ok('GET', '/v1/python/sessions')).data;
@@ -239,12 +264,13 @@ describe('across workers', () => {
     const neverSaved =
       'import time\nclass Slow:\n    def __reduce__(self): time.sleep(600)\nslow = Slow()\nx = 2';
     await output(neverSaved, { session: 'killed' });
-    const waiting = 'import time\nprint("on")\nx = globals().get("x", 0) + 1\ntime.sleep(1.5)\nx';
+    const waiting = `x = globals().get("x", 0) + 1\n${waitAt('killed')}\nx`;
     const [offline, online] = await Promise.all([
       start(waiting, { session: 'offline' }),
-      start(`${waiting}\ntime.sleep(600)`, { session: 'online', network: 'web' }),
+      start(waiting, { session: 'online', network: 'web' }),
     ]);
     await doomed.kill();
+    open('killed');
 
     const heir = await startWorker();
     expect(await output('x', { session: 'killed' })).toMatchObject({
@@ -261,8 +287,9 @@ describe('across workers', () => {
     const frozen = await site.spawn(['worker', '--queues', 'code']);
     await output('import os\nlog = ["first"]', { session });
     await saved(session);
-    const job = await start('import time\nprint("on")\ntime.sleep(1)\nlog.append("second")', { session });
+    const job = await start(`${waitAt('frozen')}\nlog.append("second")`, { session });
     frozen.freeze();
+    open('frozen');
     const heir = await startWorker();
     await api.wait(job.id);
     await output('log.append("third")', { session });

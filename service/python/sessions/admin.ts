@@ -30,7 +30,11 @@ export function createSessions(
     const { holder, epoch, generation } = record;
     if (holder !== undefined && epoch !== undefined)
       await mailbox.send(holder, { type: 'drop', session, epoch });
-    if (generation !== undefined) await blobs.remove(blobFolder(record));
+    if (generation === undefined) return true;
+    await blobs.remove(blobFolder(record)).catch((error: unknown) => {
+      // A holder may be writing a snapshot there, and deletes the folder itself once it has stopped.
+      if (holder === undefined) throw error;
+    });
     return true;
   }
 

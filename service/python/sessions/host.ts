@@ -4,7 +4,7 @@ import { settingsFor, type Call, type Job } from '../call.js';
 import type { Outcome } from '../execution.js';
 import type { Runtime } from '../runtime.js';
 import { LiveSession } from './live.js';
-import type { SessionRecord, SessionRecords } from './records.js';
+import { blobFolder, type SessionRecord, type SessionRecords } from './records.js';
 
 /** How long calls that other workers forwarded may go on once this one is stopping. */
 const STOP_GRACE_MS = 2000;
@@ -164,7 +164,12 @@ export class SessionHost {
     if (slot?.lease?.epoch !== epoch) return;
     slot.running?.abort(wasCleared());
     slot.live?.python.kill();
-    void this.evict(id);
+    const { blobs, log } = this.runtime.platform;
+    const folder = blobFolder(slot.lease);
+    // A snapshot that was under way may have written to the folder since it was deleted.
+    this.evict(id)
+      .then(() => blobs.remove(folder))
+      .catch((error: unknown) => log.warn({ err: error, folder }, 'a snapshot was not deleted'));
   }
 
   async stop(): Promise<void> {
