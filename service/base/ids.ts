@@ -1,4 +1,4 @@
-import { hash, randomBytes } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 
 const ID_HEX_LENGTH = 24;
 
@@ -7,7 +7,7 @@ export function sha256(data: string | Uint8Array): string {
 }
 
 export function newId(prefix: string): string {
-  return `${prefix}_${randomBytes(ID_HEX_LENGTH / 2).toString('hex')}`;
+  return `${prefix}_${sha256(randomUUID()).slice(0, ID_HEX_LENGTH)}`;
 }
 
 /** The same parts always give the same id. This is how a caller's key becomes safe for a Redis name or a path. */

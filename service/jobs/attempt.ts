@@ -32,6 +32,7 @@ export interface Claim {
 
 export interface RunningAttempt {
   done: Promise<void>;
+  signal: AbortSignal;
   /** Hands the job back as soon as no step is running. */
   drain(): void;
   /** Hands the job back now. */
@@ -143,6 +144,7 @@ export function startAttempt(core: Core, { id, token, record, journal }: Claim, 
 
   return {
     done: run(),
+    signal,
     drain: () => attempt.activity.drain(),
     handBack: () => interrupt({ status: 'queued' }),
     abandon: () => controller.abort(LOST_JOB),

@@ -59,7 +59,8 @@ export async function startConsumer(
   let stopping = false;
 
   async function abandonIfTaken({ id, token, attempt }: Running): Promise<void> {
-    if ((await core.redis.hget(core.key('job', id), 'token')) !== token) attempt.abandon();
+    if (!attempt.signal.aborted && (await core.redis.hget(core.key('job', id), 'token')) !== token)
+      attempt.abandon();
   }
 
   async function runClaim(claim: Claim, deliveryId: string, slot: Slot): Promise<void> {

@@ -4,13 +4,13 @@ import type { KeyName, Redis } from '../base/redis.js';
 import { QUEUES } from './job.js';
 
 export const CALLBACK_QUEUE = 'callbacks';
-const BULK_SIZE = 500;
+const SWEEP_SIZE = 2000;
 /** An entry younger than this is probably being delivered by the process that made it. */
 const OVERDUE_MS = 1000;
 
 /** Turns outbox entries into BullMQ jobs. Adding one twice is harmless, so a crash at any point loses nothing. */
 export interface Outbox {
-  deliver(entries: string[]): Promise<void>;
+  deliver(entries: string[]): void;
   sweep(): Promise<void>;
   close(): Promise<void>;
 }
@@ -26,7 +26,8 @@ export function parseDelivery(deliveryId = ''): { id: string; count: string } {
 }
 
 export function createOutbox(producer: Redis, key: KeyName, log: Logger, callbackAttempts: number): Outbox {
-  const queues = [...QUEUES, CALLBACK_QUEUE].map((name) => {
+  const queues = new Map<string, Queue>();
+  for (const name of [...QUEUES, CALLBACK_QUEUE]) {
     const retries: JobsOptions =
       name === CALLBACK_QUEUE ? { attempts: callbackAttempts, backoff: { type: 'custom' } } : {};
     const queue = new Queue(name, {
@@ -38,42 +39,35 @@ export function createOutbox(producer: Redis, key: KeyName, log: Logger, callbac
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true, ...retries },
     });
     // The connection reports its own errors.
-    return queue.on('error', () => undefined);
-  });
-
-  async function enqueue(entries: string[]): Promise<void> {
-    const parsed = entries.map((entry) => entry.split('|'));
-    for (const queue of queues) {
-      const jobs = parsed
-        .filter(([name]) => name === queue.name)
-        .map(([, rank, jobId]) => ({ name: 'job', data: {}, opts: { jobId, priority: Number(rank) } }));
-      if (jobs.length > 0) await queue.addBulk(jobs);
-    }
-    await producer.zrem(key('outbox'), entries);
+    queues.set(
+      name,
+      queue.on('error', () => undefined),
+    );
   }
 
-  async function deliver(entries: string[]): Promise<void> {
-    try {
-      for (let start = 0; start < entries.length; start += BULK_SIZE)
-        await enqueue(entries.slice(start, start + BULK_SIZE));
-    } catch (error) {
-      log.debug({ err: error }, 'left deliveries in the outbox for the sweeper');
-    }
+  async function enqueue(entry: string): Promise<void> {
+    const [name = '', rank, jobId] = entry.split('|');
+    await queues.get(name)?.add('job', {}, { jobId, priority: Number(rank) });
+  }
+
+  async function settle(entries: string[]): Promise<void> {
+    await Promise.all(entries.map(enqueue));
+    if (entries.length > 0) await producer.zrem(key('outbox'), entries);
   }
 
   return {
-    deliver,
+    deliver(entries) {
+      // A job's entry is removed by its claim, which saves a round trip, or else by the sweeper.
+      for (const entry of entries) {
+        (entry.startsWith(CALLBACK_QUEUE) ? settle([entry]) : enqueue(entry)).catch((error: unknown) =>
+          log.debug({ err: error }, 'left a delivery in the outbox for the sweeper'),
+        );
+      }
+    },
     sweep: async () =>
-      deliver(
-        await producer.zrangebyscore(
-          key('outbox'),
-          '-inf',
-          Date.now() - OVERDUE_MS,
-          'LIMIT',
-          0,
-          10 * BULK_SIZE,
-        ),
+      settle(
+        await producer.zrangebyscore(key('outbox'), '-inf', Date.now() - OVERDUE_MS, 'LIMIT', 0, SWEEP_SIZE),
       ),
-    close: async () => void (await Promise.all(queues.map((queue) => queue.close()))),
+    close: async () => void (await Promise.all([...queues.values()].map((queue) => queue.close()))),
   };
 }

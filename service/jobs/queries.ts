@@ -104,18 +104,24 @@ export function createQueries(core: Core): Queries {
     find,
     get: async (id) => presentJob(core, id, await requireRecord(core, id)),
     input: async (id) => core.values.unpack((await requireRecord(core, id)).input),
-    wait: async (id, options) =>
-      presentJob(
+    async wait(id, options) {
+      // A job that was just submitted has seldom ended, so the first look reads its status alone.
+      let first = options.seconds > 0;
+      const look = async (): Promise<JobRecord | undefined> => {
+        const status =
+          first && !id.includes(':') ? await core.redis.hget(core.key('job', id), 'status') : null;
+        first = false;
+        return status === 'queued' || status === 'in_progress' ? undefined : requireRecord(core, id);
+      };
+      const record = await waitFor(
         core,
         id,
-        await waitFor(
-          core,
-          id,
-          options,
-          () => requireRecord(core, id),
-          ({ status }) => isSettled(status),
-        ),
-      ),
+        options,
+        look,
+        (seen) => seen !== undefined && isSettled(seen.status),
+      );
+      return presentJob(core, id, record ?? (await requireRecord(core, id)));
+    },
     list({ kind, status, ...query }) {
       const index = core.key('jobs', ...(kind ? ['kind', kind] : []), ...(status ? ['status', status] : []));
       return readPage(core.redis, { index, cursors: core.key('jobs'), load: find }, query);

@@ -32,7 +32,7 @@ export function scriptsOn(redis: Redis, key: KeyName, outbox: Outbox): RunScript
 
   return async <Result>(name: (typeof NAMES)[number], args: object) => {
     const [result, outgoing] = await commands[`job-${name}`](key(''), JSON.stringify(args));
-    void outbox.deliver(outgoing);
+    outbox.deliver(outgoing);
     return JSON.parse(result) as Result;
   };
 }

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { ToolPlugin } from '../base/define-tool.js';
 import type { Catalog } from '../catalog/catalog.js';
+import type { Tool } from '../catalog/tool.js';
 import { prepareArguments } from '../handlers/arguments.js';
 import { holdInputFiles } from '../handlers/input-files.js';
 import { subjectOf, toolError, type Outcome } from '../handlers/invocation.js';
@@ -20,7 +21,11 @@ const isMcp = (tool: string): boolean => tool.includes('/');
 
 export function toolCallKind(platform: Platform, catalog: Catalog, mcp: McpServers): Kind {
   async function callRegistered(input: z.output<typeof toolCallInput>, ctx: Context): Promise<Outcome> {
-    const tool = await ctx.step('tool', () => catalog.use(input.tool, 'function'), { repeatable: true });
+    const read = (): Promise<Extract<Tool, { type: 'function' }>> => catalog.use(input.tool, 'function');
+    // A saved definition may change under a running job, so it is journaled. A plugin's comes with this process's code.
+    const tool = await (catalog.pluginCode(input.tool)
+      ? read()
+      : ctx.step('tool', read, { repeatable: true }));
     const subject = subjectOf(input);
     if (!tool.handler)
       throw toolError(`${subject} has no handler.`, {

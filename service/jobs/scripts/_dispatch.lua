@@ -11,7 +11,7 @@ local function dispatch(job)
   job.generation = redis.call('HINCRBY', job.key, 'generation', 1)
   redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
   redis.call('ZADD', prefix .. 'jobs:ready:' .. job.queue, 'NX', now, job.id)
-  post(job.queue, job.rank, job.id .. '-' .. job.generation)
+  post(outbox_entry(job))
 end
 
 -- A job's first dispatch. Child jobs have no lane, since their root has had its turn.

@@ -46,8 +46,9 @@ local function apply(writes)
   for _, write in ipairs(writes or {}) do redis.call(unpack(write)) end
 end
 
-local function post(queue, rank, delivery)
-  local entry = queue .. '|' .. rank .. '|' .. delivery
+local function outbox_entry(job) return job.queue .. '|' .. job.rank .. '|' .. job.id .. '-' .. job.generation end
+
+local function post(entry)
   redis.call('ZADD', prefix .. 'outbox', now, entry)
   outgoing[#outgoing + 1] = entry
 end

@@ -2,7 +2,7 @@
 local function announce_settled(id, key)
   redis.call('PUBLISH', prefix .. 'settled', id)
   if redis.call('HEXISTS', key, 'callback_url') == 1 then
-    post('callbacks', 0, id .. '-' .. redis.call('HINCRBY', key, 'callbacks', 1))
+    post('callbacks|0|' .. id .. '-' .. redis.call('HINCRBY', key, 'callbacks', 1))
   end
 end
 

@@ -9,6 +9,7 @@ if redis.call('GET', args.lock_key) ~= args.token then return reply({}) end
 if job.token ~= args.token then redis.call('HINCRBY', job.key, 'attempts', job.status == 'in_progress' and 1 or 0) end
 if redis.call('HSETNX', job.key, 'started_ms', now) == 1 then redis.call('HSET', job.key, 'attempts', 1) end
 set_fields(job.key, { token = args.token, worker = args.worker, seen_ms = now })
+redis.call('ZREM', prefix .. 'outbox', outbox_entry(job))
 leave_queue(job)
 set_status(job, 'in_progress')
 if job.streaming then

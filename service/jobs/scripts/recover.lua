@@ -5,7 +5,7 @@ for _, id in ipairs(args.ids) do
   if job then
     local delivery = id .. '-' .. job.generation
     local queued = redis.call('EXISTS', args.queue_prefix .. ':' .. job.queue .. ':' .. delivery) == 1
-    if not queued and not redis.call('ZSCORE', prefix .. 'outbox', job.queue .. '|' .. job.rank .. '|' .. delivery) then
+    if not queued and not redis.call('ZSCORE', prefix .. 'outbox', outbox_entry(job)) then
       dispatch(job)
     end
   end
