@@ -4,6 +4,7 @@ import type { ErrorBody } from './contract';
 export interface Problem extends ErrorBody {
   /** The HTTP status, when the service refused a request. */
   status?: number;
+  retryAfterMs?: number;
   /** What else helps to mend it, such as a traceback. */
   details?: IDataObject;
 }

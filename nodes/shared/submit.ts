@@ -9,6 +9,8 @@ import type { Api } from './transport';
 const BATCH_SIZE = 500;
 /** Refusals that one entry, or the size of the batch, can cause. */
 const ENTRY_FAULTS = [400, 404, 409, 413, 422];
+/** A batch that is larger than its key's limit would never get in by waiting. */
+const TOO_MANY = 'too_many_jobs';
 const ENTRY_PATH = /jobs\[(\d+)\]\.?(input\.)?/g;
 
 /** Some input items, and what has become of the one job that serves them. Plain JSON: it outlives a pause. */
@@ -40,7 +42,7 @@ export async function submit(
     if (context.getExecutionCancelSignal()?.aborted) return;
     const body = { jobs: group.map(({ entry }) => entry) };
     const batch = await api
-      .request<Batch>('POST', '/v1/batches', { body })
+      .request<Batch>('POST', '/v1/batches', { body, handles: group.length > 1 ? TOO_MANY : undefined })
       .catch((error: unknown) => refused(group, problemOf(error)));
     if (!batch) return;
     submission.batchIds.push(batch.id);
@@ -55,7 +57,7 @@ export async function submit(
     const [named] = (cause.param ?? '').matchAll(ENTRY_PATH);
     const culprit = group.length === 1 ? group[0] : group[Number(named?.[1])];
     if (culprit && !context.continueOnFail()) throw errorFor(context, problem, culprit.slot.items);
-    if (group.length > 1 && ENTRY_FAULTS.includes(cause.status ?? 0)) {
+    if (group.length > 1 && (ENTRY_FAULTS.includes(cause.status ?? 0) || cause.code === TOO_MANY)) {
       for (const half of chunks(group, Math.ceil(group.length / 2))) await send(half);
     } else if (context.continueOnFail()) {
       for (const { slot } of group) slot.problem = problem;

@@ -10,7 +10,7 @@ import {
 import type { ErrorBody, Page } from './contract';
 import { Failure, problemOf } from './failure';
 
-/** How long a read keeps trying while the service restarts. Its jobs survive that, so the wait should too. */
+/** How long a request keeps trying through a rate limit, or a restart of the service, which its jobs survive. */
 const PATIENCE_MS = 120_000;
 const RETRY_MS = 500;
 const UNAVAILABLE = [502, 503, 504];
@@ -29,6 +29,8 @@ export interface RequestOptions {
   signal?: AbortSignal;
   /** Keep trying while the service is away. Only for requests that are safe to repeat. */
   patient?: boolean;
+  /** The code of a 429 that the caller handles itself. */
+  handles?: string;
 }
 
 export interface Api {
@@ -72,7 +74,7 @@ function createApi(context: Context, credentials: Credentials): Api {
   async function request<Reply>(
     method: IHttpRequestMethods,
     path: string,
-    { signal, patient, headers, ...rest }: RequestOptions = {},
+    { signal, patient, handles, headers, ...rest }: RequestOptions = {},
   ): Promise<Reply> {
     let deadline: number | undefined;
     const attempt = (): Promise<unknown> =>
@@ -87,9 +89,15 @@ function createApi(context: Context, credentials: Credentials): Api {
         disableFollowRedirect: true,
       }).catch(async (error: unknown) => {
         deadline ??= Date.now() + PATIENCE_MS;
-        const isAway = UNAVAILABLE.includes(problemOf(error).status ?? 0);
-        if (!patient || !isAway || signal?.aborted || Date.now() > deadline) throw error;
-        await sleep(RETRY_MS);
+        const { code, status = 0, retryAfterMs } = problemOf(error);
+        // A 429 means that nothing was done, so any request may be sent again.
+        const mayPass = status === 429 ? code !== handles : patient && UNAVAILABLE.includes(status);
+        const retryAt = Date.now() + (retryAfterMs ?? RETRY_MS);
+        if (!mayPass || retryAt > deadline) throw error;
+        const stop = 'getExecutionCancelSignal' in context ? context.getExecutionCancelSignal() : undefined;
+        // In slices, because n8n's sleep takes no signal.
+        while (Date.now() < retryAt && !stop?.aborted) await sleep(RETRY_MS);
+        if (stop?.aborted) throw error;
         return attempt();
       });
     return (await attempt()) as Reply;
@@ -110,7 +118,7 @@ function createApi(context: Context, credentials: Credentials): Api {
   return { request, list, callbackOrigin: credentials.callbackOrigin?.trim() || undefined };
 }
 
-function refusal({ statusCode: status, body }: IN8nHttpFullResponse, baseUrl: string): Failure {
+function refusal({ statusCode: status, headers, body }: IN8nHttpFullResponse, baseUrl: string): Failure {
   if (status === 401) {
     return new Failure({
       code: 'unauthorized',
@@ -120,9 +128,11 @@ function refusal({ statusCode: status, body }: IN8nHttpFullResponse, baseUrl: st
     });
   }
   const error = (body as { error?: ErrorBody } | undefined)?.error;
-  if (error?.message) return new Failure({ ...error, status });
+  const retryAfterMs = Number(headers['retry-after']) * 1000 || undefined;
+  if (error?.message) return new Failure({ ...error, status, retryAfterMs });
   return new Failure({
     code: status === 404 ? 'not_found' : 'bad_reply',
+    retryAfterMs,
     message: `${baseUrl} answered with HTTP ${status}.`,
     hint: "Check that the credential's Base URL is the address of the Offstage API.",
     status,

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { freePort } from '../../support/redis-server.js';
+import { splitItems } from './workflow.js';
 import { app, n8n, python } from './world.js';
 
 export function credentialSuite() {
@@ -18,6 +19,21 @@ export function credentialSuite() {
       status: 'Error',
       message: expect.stringContaining('refused the API key'),
     });
+  });
+
+  test('more items than the key may have jobs all get their turn', async () => {
+    const { key } = await app.ok('POST', '/v1/keys', {
+      name: 'one-at-a-time',
+      scopes: ['run'],
+      max_concurrent_jobs: 1,
+    });
+    const credentials = await n8n.credential('offstageApi', { baseUrl: app.url, apiKey: key });
+    const node = python(
+      { mode: 'runOnceForEachItem', code: 'import time\ntime.sleep(0.3)\n_item' },
+      { credentials },
+    );
+    const items = [{ n: 1 }, { n: 2 }, { n: 3 }];
+    expect((await n8n.run([splitItems, node], { items })).json('Python')).toEqual(items);
   });
 
   test('a node says which part of the credential to mend, and stores no key', async () => {

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
+import { folderWith, git, pack } from '../../routines/software/repositories.js';
 import { until } from '../../support/until.js';
 import { streamed } from './client.js';
 import { form } from './workflow.js';
-import { credentials, model, n8n, web } from './world.js';
+import { calling, credentials, model, n8n, site, web } from './world.js';
 
 const PNG = Buffer.from('\x89PNG', 'latin1');
-const calling = (name: string, args: object = {}) => ({ calls: [{ name, arguments: args }] });
 
 /** An example as it is shipped, but for this run's credential and ids of its own. */
 function load(name: string) {
@@ -126,6 +126,34 @@ export function examplesSuite() {
     const { id, versionId } = await n8n.rest('POST', 'workflows', example);
     await n8n.rest('POST', `workflows/${id}/activate`, { versionId });
     expect(await streamed(await n8n.chat(chatOf(example), 'Two pizzas, please.'))).toBe('<Total: $20>');
+  });
+
+  test('feature-to-patch: an archive and a request give a patch that git applies', async () => {
+    const files = { 'prices.py': 'def total(prices):\n    return sum(prices)\n' };
+    const move = (stage: string, args?: object) => calling(`swe_tool_${stage}`, args);
+    const json = JSON.stringify;
+    model.reply(
+      move('stage_1', { repo_url: 'shop.zip' }),
+      move('stage_2', { feature: 'Round the total' }),
+      json({ files: [] }),
+      'The total is rounded.',
+      move('stage_3'),
+      json({ files: [] }),
+      json({ items: [{ action: 'modify', file_path: 'prices.py', description: 'Round it' }] }),
+      move('stage_5'),
+      json({ edits: [{ find: 'sum(prices)', replace: 'round(sum(prices))' }] }),
+      move('apply_all'),
+      move('finish'),
+      'Rounds the total.',
+      'Done.',
+    );
+    const request = form({ data: ['shop.zip', pack('zip', files)] });
+    request.set('request', 'Round the total.');
+    const patch = await (await (await publish('feature-to-patch')).call(request)).arrayBuffer();
+    expect(JSON.stringify(model.requests[0].body.messages)).toContain('Repository: shop.zip');
+    const checkout = folderWith(site.home, files);
+    git(checkout, ['apply'], Buffer.from(patch));
+    expect(readFileSync(`${checkout}/prices.py`, 'utf8')).toContain('round(sum(prices))');
   });
 
   test('web-research: a page that the engine names is read and cited', async () => {

@@ -4,7 +4,7 @@ import { startModelServer, type ModelServer } from '../../support/model-server.j
 import { enginesAt, startSite, type Site } from '../../web/stand-in.js';
 import { signIn, type N8n } from './client.js';
 import { startN8n } from './server.js';
-import type { TestNode } from './workflow.js';
+import { choice, type TestNode } from './workflow.js';
 
 export const SECRET = 'crm-0123456789';
 
@@ -63,8 +63,8 @@ export const aui = offstageNode('auiExecute', 'App');
 
 export const asAgentTool: Partial<TestNode> = { serves: [['Agent', 'ai_tool']] };
 
-/** n8n's own agent, on the scripted model. */
-export function stockAgent(): TestNode[] {
+/** n8n's own agent, by default on the scripted model. */
+export function stockAgent(modelName = 'scripted', credentials = modelCredentials): TestNode[] {
   return [
     {
       name: 'Agent',
@@ -77,11 +77,11 @@ export function stockAgent(): TestNode[] {
       type: '@n8n/n8n-nodes-langchain.lmChatOpenAi',
       typeVersion: 1.3,
       parameters: {
-        model: { __rl: true, mode: 'id', value: 'scripted' },
+        model: choice(modelName),
         responsesApiEnabled: false,
         options: {},
       },
-      credentials: modelCredentials,
+      credentials,
       serves: [['Agent', 'ai_languageModel']],
     },
   ];
@@ -100,5 +100,6 @@ export function gate() {
   return { open, opened };
 }
 
-/** A reply of the scripted model. */
-export const runCode = (code: string) => ({ calls: [{ name: 'code_interpreter', arguments: { code } }] });
+/** Replies of the scripted model. */
+export const calling = (name: string, args: object = {}) => ({ calls: [{ name, arguments: args }] });
+export const runCode = (code: string) => calling('code_interpreter', { code });
