@@ -1,9 +1,8 @@
-import { z } from 'zod';
 import { notFound } from '../../base/errors.js';
 import type { ToolCallOutput, ToolSummary } from '../../tools/index.js';
 import type { AssistantParts } from '../parts.js';
-import { statefulToolset } from './stateful.js';
-import { approvalField, defineToolset, type RunScope, type ToolCall, type ToolResult } from './toolset.js';
+import { statefulEntry, statefulToolset, type StatefulEntry } from './stateful.js';
+import { defineToolset, type RunScope, type ToolCall, type ToolResult } from './toolset.js';
 
 async function lookUp({ tools }: AssistantParts, name: string, param: string): Promise<ToolSummary> {
   const found = await tools.find(name);
@@ -29,8 +28,8 @@ export async function runTool(tool: string, call: ToolCall, { model }: RunScope)
 }
 
 /** `{type: NAME}`. Function tools and stateful tools share their names, so only a look-up tells which it is. */
-export const registeredToolset = defineToolset<{ type: string; approval?: boolean }, unknown>({
-  entry: z.strictObject({ type: z.string(), ...approvalField }),
+export const registeredToolset = defineToolset<StatefulEntry, unknown>({
+  entry: statefulEntry,
   check: async (entry, parts, param) => void (await lookUp(parts, entry.type, `${param}.type`)),
   async open(entry, scope) {
     const { name, type, description, parameters } = await scope.ctx.step(

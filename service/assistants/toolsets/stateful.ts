@@ -54,7 +54,21 @@ async function findStanding(name: string, { parts: { stages }, state }: Scope<St
   return { tool, stage: tool.start_stage, session: null };
 }
 
-async function open({ type: name }: { type: string }, scope: Scope<State>): Promise<Toolset> {
+export const statefulEntry = z.strictObject({
+  type: z.string(),
+  answer_stage: z
+    .string()
+    .optional()
+    .describe("A move to this stage of a stateful tool ends the run, with the stage's result as the answer."),
+  ...approvalField,
+});
+export type StatefulEntry = z.output<typeof statefulEntry>;
+
+function answerOf({ text, content, stage }: ToolStepOutput): string {
+  return text ?? (typeof content === 'string' ? content : JSON.stringify(content ?? { stage }));
+}
+
+async function open({ type: name, answer_stage }: StatefulEntry, scope: Scope<State>): Promise<Toolset> {
   const standing = await scope.ctx.step(
     `${scope.key}/standing`,
     async () => ({ ...(await findStanding(name, scope)), deleted: await findDeleted(scope) }),
@@ -63,6 +77,11 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
     },
   );
   const { tool } = standing;
+  if (answer_stage !== undefined && !Object.hasOwn(tool.stages, answer_stage))
+    throw new OffstageError('invalid_request', `answer_stage: "${name}" has no stage "${answer_stage}".`, {
+      param: 'tools',
+      hint: `Its stages are ${Object.keys(tool.stages).join(', ')}.`,
+    });
   let { stage, session } = standing;
   let { next } = stageOf(tool, stage);
   const isDone = (): boolean => stage === tool.finish_stage;
@@ -131,7 +150,8 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
       const goto = Object.keys({ ...tool.stages, ...next }).find(
         (to) => functionName(name, to) === call.name,
       );
-      return resultOf(await step(call, { goto: goto ?? call.name, arguments: call.arguments }));
+      const output = await step(call, { goto: goto ?? call.name, arguments: call.arguments });
+      return { ...resultOf(output), answer: output.stage === answer_stage ? answerOf(output) : undefined };
     },
     stages: {
       active: () => session !== null && !isDone(),
@@ -139,10 +159,7 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
         Object.fromEntries(Object.entries(next).map(([to, schema]) => [to, toParameterList(schema)])),
       async go(call) {
         const output = await step(call, call.arguments);
-        const { text, content } = output;
-        const said =
-          typeof content === 'string' ? content : JSON.stringify(content ?? { stage: output.stage });
-        return { ...resultOf(output), answer: text ?? said };
+        return { ...resultOf(output), answer: answerOf(output) };
       },
     },
   };
@@ -150,6 +167,6 @@ async function open({ type: name }: { type: string }, scope: Scope<State>): Prom
 
 /** Offers a stateful tool as one function for each move that is legal now. */
 export const statefulToolset = defineToolset({
-  entry: z.strictObject({ type: z.string(), ...approvalField }),
+  entry: statefulEntry,
   open,
 });
