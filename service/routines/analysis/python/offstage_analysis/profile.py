@@ -1,0 +1,54 @@
+"""Describes each table, for the model that plans and for the report."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .reading import UnreadableError
+from .tables import Table, read_tables
+
+MAX_TABLES = 30
+MAX_COLUMNS = 100
+MAX_TEXT = 60
+KINDS = {"i": "integer", "u": "integer", "f": "number", "M": "date", "b": "boolean"}
+
+
+def _column(name: str, column: Any) -> dict[str, object]:
+    values = column.dropna().infer_objects()
+    kind = KINDS.get(values.dtype.kind, "text") if len(values) else "empty"
+    # Lists and objects from JSON cannot be counted as they are.
+    values = values.astype(str) if kind == "text" else values
+    found = {"name": name, "type": kind, "missing": len(column) - len(values), "distinct": values.nunique()}
+    if kind in ("integer", "number"):
+        return {**found, **values.agg(["min", "max", "mean", "median", "std"]).to_dict()}
+    if kind == "date":
+        ends = {"min": values.min(), "max": values.max()}
+        return {**found, **{end: date.isoformat().removesuffix("T00:00:00") for end, date in ends.items()}}
+    counts = values.value_counts().head(5)
+    return {**found, "top": [{"value": str(value)[:MAX_TEXT], "count": n} for value, n in counts.items()]}
+
+
+def _profile(table: Table) -> dict[str, object]:
+    frame = table.frame
+    shown = frame.iloc[:, :MAX_COLUMNS]
+    wide = [f"Only the first {MAX_COLUMNS} columns are profiled."] if frame.shape[1] > MAX_COLUMNS else []
+    nested = [name for name, column in frame.items() if column.dtype == object]
+    return {
+        "name": table.name,
+        "rows": len(frame),
+        "column_count": frame.shape[1],
+        "duplicate_rows": frame.astype(dict.fromkeys(nested, str)).duplicated().sum(),
+        "columns": [_column(name, column) for name, column in shown.items()],
+        "sample": [[str(cell)[:MAX_TEXT] for cell in row] for row in shown.head(3).itertuples(index=False)],
+        "notes": table.notes[:MAX_COLUMNS] + wide,
+    }
+
+
+def run(files: list[dict[str, Any]]) -> dict[str, object]:
+    try:
+        tables = read_tables(files)
+    except UnreadableError as error:
+        return {"problem": str(error)}
+    if len(tables) > MAX_TABLES:
+        return {"problem": f"The files hold {len(tables)} tables, and the limit is {MAX_TABLES}. Send fewer."}
+    return {"tables": [_profile(table) for table in tables]}

@@ -1,0 +1,200 @@
+"""Reads CSV, Excel, JSON and Parquet files as tables."""
+
+# The libraries are in the sandbox's environment, not in the type checker's.
+# mypy: disable-error-code="import-not-found,import-untyped"
+
+from __future__ import annotations
+
+import csv
+import decimal
+import io
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from .cells import with_types
+from .layout import SAMPLE_ROWS, distinct_names, table_in
+from .reading import Reading, UnreadableError
+
+#: Where two fit equally well, the earlier wins: commas also turn up inside numbers.
+SEPARATORS = "\t;|,"
+#: Legacy code pages cannot be told apart in a short file, so any other has to be named.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+_NOT_SPACE = re.compile(r"\S")
+
+#: The name of a sheet or list within the file, its cells, and how they were read.
+Parts = Iterator[tuple[str, Any, Reading]]
+
+
+@dataclass
+class Table:
+    name: str
+    frame: Any
+    notes: list[str]
+
+
+def _text(path: Path, reading: Reading) -> str:
+    allowed = [reading.encoding] if reading.encoding else ENCODINGS
+    match = from_bytes(
+        path.read_bytes(), cp_isolation=allowed, threshold=1, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise UnreadableError("It is not text in a known encoding. Save it as UTF-8, or set `encoding`.")
+    if match.encoding == "cp1252" and not reading.encoding:
+        reading.notes.append("It was read as Windows-1252. If letters look wrong, set `encoding`.")
+    return str(match).lstrip("\ufeff")
+
+
+def _widths(text: str, separator: str) -> list[int]:
+    rows = csv.reader(io.StringIO(text[:1_000_000], newline=None), delimiter=separator, skipinitialspace=True)
+    return [len(row) for row in itertools.islice(rows, SAMPLE_ROWS)]
+
+
+def _separator(text: str) -> str:
+    """csv.Sniffer gives up on a title line, and takes decimal commas for separators."""
+    if declared := re.match(r"sep=(.)[\r\n]", text):
+        return declared[1]
+
+    def fit(separator: str) -> int:
+        widths = [width for width in _widths(text, separator) if width]
+        even = max(Counter(width for width in widths if width > 1).values(), default=0)
+        return even if even > 1 or len(widths) == 1 else 0
+
+    best = max(SEPARATORS, key=fit)
+    return best if fit(best) else ","
+
+
+def _read_csv(path: Path, reading: Reading) -> Parts:
+    text = _text(path, reading)
+    if not text.strip():
+        return
+    separator = reading.separator = reading.separator or _separator(text)
+    grid = pd.read_csv(
+        # StringIO would take four bytes a character.
+        io.BytesIO(re.sub(r"\r\n?", "\n", text).encode()),
+        sep=separator,
+        names=range(max(_widths(text, separator))),
+        dtype=str,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
+    yield "", table_in(grid, reading), reading
+
+
+def _read_excel(path: Path, reading: Reading) -> Parts:
+    with pd.ExcelFile(path, engine="openpyxl") as book:
+        for sheet in book.book.worksheets:
+            if sheet.sheet_state != "visible":
+                continue
+            own = replace(reading, separator=None, notes=[])
+            grid = book.parse(sheet.title, header=None, dtype=object, na_filter=False)
+            yield sheet.title, table_in(grid, own) if len(grid) else None, own
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(row, dict) for row in value)
+
+
+def _record_lists(value: object, path: str = "") -> Iterator[tuple[str, Any]]:
+    if _is_records(value):
+        yield path, value
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _record_lists(inner, f"{path}.{key}" if path else key)
+
+
+def _json_value(text: str) -> Any:
+    """One JSON value, or a list of several in a row, as JSON Lines has them. Either goes by both names."""
+    decoder, values, end = json.JSONDecoder(), [], 0
+    while start := _NOT_SPACE.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise UnreadableError(f"It is not valid JSON. Mend this: {error}.") from None
+        values.append(value)
+    return values[0] if len(values) == 1 else values
+
+
+def _read_json(path: Path, reading: Reading) -> Parts:
+    value = _json_value(_text(path, reading))
+    lists = list(_record_lists(value))
+    for name, rows in lists:
+        is_n8n = all(isinstance(row.get("json"), dict) for row in rows)
+        yield (
+            name,
+            pd.json_normalize([row["json"] for row in rows] if is_n8n else rows),
+            replace(reading, notes=[]),
+        )
+    if lists:
+        return
+    if isinstance(value, list):
+        yield "", table_in(pd.DataFrame(value, dtype=object), reading) if value else None, reading
+    elif isinstance(value, dict) and {"columns", "data"} <= value.keys():
+        yield "", pd.DataFrame(value["data"], columns=value["columns"]), reading
+    elif isinstance(value, dict) and all(isinstance(column, (list, dict)) for column in value.values()):
+        yield "", pd.DataFrame(value).reset_index(drop=True), reading
+    else:
+        yield "", pd.json_normalize(value) if isinstance(value, dict) else None, reading
+
+
+def _read_parquet(path: Path, reading: Reading) -> Parts:
+    frame = pd.read_parquet(path)
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    for name, column in frame.items():
+        if column.dtype == object and isinstance(next(iter(column.dropna()), None), decimal.Decimal):
+            frame[name] = column.astype(float)
+    yield "", frame, reading
+
+
+READERS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], _read_csv),
+    **dict.fromkeys([".xlsx", ".xlsm"], _read_excel),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], _read_json),
+    ".parquet": _read_parquet,
+}
+
+
+def _read(name: str, options: dict[str, Any]) -> list[Table]:
+    reader = READERS.get(Path(name).suffix.lower())
+    if reader is None:
+        raise UnreadableError(f"Save it as one of {', '.join(READERS)}.")
+    parts = [part for part in reader(Path(name), Reading(**options)) if part[1] is not None and len(part[1])]
+    if not parts:
+        raise UnreadableError("It has no rows of data.")
+    tables = []
+    # Code knows the first table as `df`, which must not be a cover sheet.
+    for part, frame, reading in sorted(parts, key=lambda part: -part[1].size):
+        named = frame.set_axis(distinct_names(frame.columns), axis=1)
+        # Parquet states its types.
+        typed = named if reader is _read_parquet else with_types(named, reading)
+        tables.append(Table(f"{name}/{part}" if len(parts) > 1 else name, typed, reading.notes))
+    return tables
+
+
+def read_tables(files: list[dict[str, Any]]) -> list[Table]:
+    """Each of `files` has a `name`, and the `options` to read it with."""
+    tables = []
+    for file in files:
+        try:
+            tables += _read(file["name"], file["options"])
+        except UnreadableError as error:
+            raise UnreadableError(f"{file['name']}: {error}") from None
+        except MemoryError:
+            raise
+        except Exception as error:
+            # Each library has errors of its own for a damaged file.
+            raise UnreadableError(
+                f"{file['name']}: It is damaged, encrypted or not what its name says ({str(error).strip()}). "
+                "Mend it or export it again."
+            ) from error
+    return tables
