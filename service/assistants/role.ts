@@ -30,6 +30,8 @@ export type Role = z.output<typeof role>;
 /** The feature that switches each type of entry. A feature that a role leaves out is on. */
 const FEATURE_OF: Record<string, string> = {
   code_interpreter: 'exec_code',
+  workspace: 'exec_code',
+  da_tool: 'exec_code',
   subtask: 'subtask',
   survey: 'survey',
 };

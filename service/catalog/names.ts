@@ -11,6 +11,8 @@ const RESERVED = [
   'subtask',
   'survey',
   'assistant',
+  'workspace',
+  'all_done',
 ];
 
 /** Models are shown the name as it is, so it must be one that every provider accepts. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { allDoneToolset } from './all-done.js';
 import { appToolset } from './app.js';
 import { codeInterpreterToolset } from './code-interpreter.js';
 import { fileSearchToolset } from './file-search.js';
@@ -8,6 +9,7 @@ import { registeredToolset } from './registered.js';
 import { assistantToolset, subtaskToolset } from './subtask.js';
 import { surveyToolset } from './survey.js';
 import type { ToolsetType } from './toolset.js';
+import { workspaceToolset } from './workspace.js';
 
 const TYPES = new Map<string, ToolsetType>([
   ['code_interpreter', codeInterpreterToolset],
@@ -18,6 +20,8 @@ const TYPES = new Map<string, ToolsetType>([
   ['assistant', assistantToolset],
   ['subtask', subtaskToolset],
   ['survey', surveyToolset],
+  ['workspace', workspaceToolset],
+  ['all_done', allDoneToolset],
 ]);
 
 /** Any other type is the name of a registered tool. */

@@ -1,0 +1,16 @@
+name: General
+description: Does a task of any kind with the web, files, Python and two specialist engineers.
+skip_repeated_calls: true
+tools:
+  - type: web_search
+  - type: get_website
+  - type: workspace
+  - type: assistant
+    assistant_id: software-engineer
+    name: call_software_engineer
+    description: Hand over work on a program or a code repository. The engineer writes and tests the code.
+  - type: assistant
+    assistant_id: data-analyst
+    name: call_data_engineer
+    description: Hand over work on CSV, Excel, JSON or Parquet files. The engineer profiles them, runs pandas code, and returns a report with its files.
+  - type: all_done
