@@ -74,7 +74,7 @@ const daTool = defineStatefulTool({
       }),
       handler: makePlan,
       idempotent: true,
-      next: ['stage_6', 'stage_5'],
+      next: ['stage_6', 'stage_5', 'stage_3', 'stage_2'],
     },
     stage_6: {
       description: 'Write and run the code of each step, and repair it if it fails.',
