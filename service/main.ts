@@ -18,6 +18,7 @@ import { jobRoutes } from './http/routes/jobs.js';
 import { keyRoutes } from './http/routes/keys.js';
 import { modelRoutes } from './http/routes/models.js';
 import { pythonRoutes } from './http/routes/python.js';
+import { queueRoutes } from './http/routes/queues.js';
 import { stageRoutes } from './http/routes/stages.js';
 import { systemRoutes } from './http/routes/system.js';
 import { toolRoutes } from './http/routes/tools.js';
@@ -44,6 +45,7 @@ const PART_STOP_MS = 8000;
 
 const ROUTES = [
   systemRoutes,
+  queueRoutes,
   keyRoutes,
   jobRoutes,
   fileRoutes,

@@ -12,6 +12,7 @@ import { Slots, type Slot } from './slots.js';
 import { storeError } from './values.js';
 
 const RETRY_DELAY_MS = 500;
+const MAX_FETCHES = 128;
 /** How long the writes that hand jobs back may take. With Redis down they never finish. */
 const HAND_BACK_MS = 2000;
 
@@ -105,6 +106,7 @@ export async function startConsumer(
         token,
         lock_key,
         worker: workerId,
+        free_slots: slots.free,
       });
       if (record) await runClaim({ id, token, record, journal }, delivery.id ?? '', slot);
     }
@@ -112,13 +114,12 @@ export async function startConsumer(
     await delivery.moveToCompleted(null, token, false);
   }
 
-  async function fetchOne(): Promise<void> {
-    await slots.vacancy();
-    if (stopping) return;
+  /** Gives whether there was a job. */
+  async function fetchOne(block: boolean): Promise<boolean> {
     const token = randomUUID();
-    const delivery = (await worker.getNextJob(token)) as Delivery | undefined;
-    if (!delivery) return;
-    if (stopping) return void (await delivery.moveToWait(token));
+    const delivery = (await worker.getNextJob(token, { block })) as Delivery | undefined;
+    if (!delivery) return false;
+    if (stopping) return delivery.moveToWait(token).then(() => false);
     const slot = slots.take();
     const handled = handle(delivery, token, slot)
       // The lock runs out, and the job goes to whichever worker is next.
@@ -128,14 +129,21 @@ export async function startConsumer(
         handling.delete(handled);
       });
     handling.add(handled);
+    return true;
   }
 
   async function fetchLoop(): Promise<void> {
-    while (!stopping) {
-      await fetchOne().catch(async (error: unknown) => {
-        log.debug({ err: error, queue }, 'could not fetch a job');
-        if (!stopping) await delay(RETRY_DELAY_MS);
-      });
+    // The longer the queue has had work, the more jobs are fetched per round trip.
+    for (let streak = 0; ;) {
+      await slots.vacancy();
+      if (stopping) return;
+      const count = Math.max(Math.min(streak, slots.free, MAX_FETCHES), 1);
+      const fetched = await Promise.allSettled(Array.from({ length: count }, () => fetchOne(count === 1)));
+      streak = fetched.every((result) => result.status === 'fulfilled' && result.value) ? streak + count : 0;
+      const failure = fetched.find((result) => result.status === 'rejected');
+      if (!failure || stopping) continue;
+      log.debug({ err: failure.reason, queue }, 'could not fetch a job');
+      await delay(RETRY_DELAY_MS);
     }
   }
 

@@ -20,8 +20,8 @@ export function createContext(attempt: Attempt, entries: Record<string, string>)
     return started;
   }
 
-  const step: Context['step'] = (key, run, { repeatable = false } = {}) =>
-    activity.operation(() => journal.step(key, run, repeatable));
+  const step: Context['step'] = (key, run, options = {}) =>
+    activity.operation(() => journal.step(key, run, options));
 
   return {
     job: {

@@ -3,7 +3,7 @@ import type { Write } from '../base/redis.js';
 import type { Attempt } from './attempt.js';
 import { encodeWrites } from './draft.js';
 import type { KindEvent } from './job.js';
-import type { Step } from './kind.js';
+import type { Step, StepOptions } from './kind.js';
 import { reviveError, storeError, type StoredError } from './values.js';
 
 /** One key of a job's journal. */
@@ -72,10 +72,10 @@ export class Journal {
   async step<Result>(
     key: string,
     run: (step: Step) => Promise<Result> | Result,
-    repeatable: boolean,
+    options: StepOptions,
   ): Promise<Result> {
     const entry = await this.recall(key);
-    if (entry === undefined) return this.attempt.activity.step(() => this.runStep(key, run, repeatable));
+    if (entry === undefined) return this.attempt.activity.step(() => this.runStep(key, run, options));
     if (!('started' in entry)) return (entry as { value: Result }).value;
     throw new OffstageError(
       'outcome_unknown',
@@ -89,7 +89,7 @@ export class Journal {
   private async runStep<Result>(
     key: string,
     run: (step: Step) => Promise<Result> | Result,
-    repeatable: boolean,
+    options: StepOptions,
   ): Promise<Result> {
     const writes: Write[] = [];
     const announcements: KindEvent[] = [];
@@ -99,7 +99,7 @@ export class Journal {
       announce: (event) => void announcements.push(event),
       markUnsafe: () => (started ??= this.record(key, { started: true })),
     };
-    if (!repeatable) await step.markUnsafe();
+    if (!options.repeatable) await step.markUnsafe();
 
     let value: Result;
     try {
@@ -108,7 +108,8 @@ export class Journal {
       return this.fail(key, error);
     }
     this.attempt.signal.throwIfAborted();
-    await this.record(key, { value }, writes, announcements);
+    if (!options.last || writes.length + announcements.length > 0)
+      await this.record(key, { value }, writes, announcements);
     return value;
   }
 }

@@ -13,6 +13,13 @@ export interface Step {
   markUnsafe(): Promise<void>;
 }
 
+export interface StepOptions {
+  /** Running it again after a crash is safe. */
+  repeatable?: boolean;
+  /** The kind returns this result without waiting for anything more, so the write that ends the job can stand for the step's. */
+  last?: boolean;
+}
+
 export interface CallOptions {
   timeoutSeconds?: number;
   /** False where the caller cannot park, as inside a step: the child's `ask` then fails with `approval_required`. */
@@ -45,7 +52,7 @@ export interface Context {
   step<Result>(
     key: string,
     run: (step: Step) => Promise<Result> | Result,
-    options?: { repeatable?: boolean },
+    options?: StepOptions,
   ): Promise<Result>;
   /** Runs a child job and gives its output. A failed child's error is thrown, with its partial `output`. */
   call<Output = unknown>(key: string, kind: string, input: unknown, options?: CallOptions): Promise<Output>;

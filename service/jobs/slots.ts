@@ -17,6 +17,10 @@ export class Slots {
     return { limit: this.limit, busy: this.taken };
   }
 
+  get free(): number {
+    return this.limit - this.taken;
+  }
+
   /** For one waiter at a time: the queue's fetch loop. */
   async vacancy(): Promise<void> {
     while (this.taken >= this.limit) await new Promise<void>((resolve) => (this.wake = resolve));

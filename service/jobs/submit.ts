@@ -18,6 +18,7 @@ import { draftRetry } from './retry.js';
 
 const DEFAULT_PRIORITY = 5;
 const BATCH_PRIORITY = 7;
+const DRAFTS_AT_ONCE = 100;
 
 function draftRoot(
   core: Core,
@@ -105,17 +106,20 @@ export function submitBatch(core: Core, request: BatchRequest, submission: Submi
     checkCallback(request);
     const id = newId('batch');
     const ids: string[] = [];
-    const watched: string[] = [];
-    for (const [index, entry] of request.jobs.entries()) {
-      if ('id' in entry) {
-        watched.push(entry.id);
-        ids.push(entry.id);
-      } else {
-        const draft = await draftRoot(core, entry, submission, { id, index });
-        drafts.push(draft);
-        ids.push(draft.id);
-      }
+    for (let start = 0; start < request.jobs.length; start += DRAFTS_AT_ONCE) {
+      const entries = request.jobs.slice(start, start + DRAFTS_AT_ONCE);
+      const results = await Promise.allSettled(
+        entries.map(async (entry, at) =>
+          'id' in entry ? entry : draftRoot(core, entry, submission, { id, index: start + at }),
+        ),
+      );
+      const made = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
+      ids.push(...made.map((each) => each.id));
+      drafts.push(...made.filter((each): each is Draft => 'fields' in each));
+      const failure = results.find((result) => result.status === 'rejected');
+      if (failure) throw failure.reason;
     }
+    const watched = request.jobs.flatMap((entry) => ('id' in entry ? [entry.id] : []));
     const { callback_url, callback_secret } = request;
     const fields = { format: FORMAT, jobs: JSON.stringify(ids), callback_url, callback_secret };
     return { id, batch: { fields, members: [...new Set(ids)], watched } };

@@ -65,7 +65,7 @@ export function execKind(platform: Platform, records: SessionRecords, runCall: R
           if (error) throw error.withOutput(output);
           return output;
         },
-        { repeatable: true },
+        { repeatable: true, last: true },
       ),
   });
 }

@@ -62,6 +62,9 @@ async function manyRuns(model: ModelServer): Promise<Row[]> {
       if (!batch.jobs.every((job: any) => job.output?.text === 'Done'))
         throw new Error('A run did not complete.');
     }
+    // Once untimed, so that neither pays for loading and compiling its code.
+    await bare.runAll(inputs);
+    await runAll();
     const [ours, floor]: number[][] = [[], []];
     for (let repeat = 0; repeat < REPEATS; repeat++) {
       floor.push(await timed(() => bare.runAll(inputs)));
@@ -138,6 +141,21 @@ async function roundCost(model: ModelServer): Promise<Row[]> {
   }
 }
 
+async function bareTakeover(): Promise<number> {
+  const start = () =>
+    spawnNode([fileURLToPath(new URL('bare-takeover.js', import.meta.url))], process.env, /ready/);
+  const queue = new Queue('takeover', { connection: { url: process.env.OFFSTAGE_TEST_REDIS_URL } });
+  const victim = await start();
+  await queue.add('job', {});
+  await until(() => victim.output().includes('took a job'));
+  const successor = await start();
+  const ms = await timed(() =>
+    Promise.all([victim.kill(), until(() => successor.output().includes('took a job'), 120_000)]),
+  );
+  await Promise.all([successor.kill(), queue.close()]);
+  return ms;
+}
+
 async function takeover(model: ModelServer): Promise<Row[]> {
   const site = await install(model);
   try {
@@ -148,12 +166,13 @@ async function takeover(model: ModelServer): Promise<Row[]> {
     await until(() => model.requests[0]);
     await site.spawn(['worker', '--queues', 'llm']);
     const ms = await timed(() => Promise.all([victim.kill(), api.wait(id)]));
+    const usual = await bareTakeover();
     const met = ms <= 8000 && (await api.job(id)).status === 'completed';
     return [
       {
         measure: 'From kill -9 to the end of the run on another worker',
         ours: `${(ms / 1000).toFixed(1)} s`,
-        against: '',
+        against: `${(usual / 1000).toFixed(1)} s, BullMQ's defaults`,
         target: 'within 8 s',
         met,
       },

@@ -2,7 +2,8 @@
 --
 -- Each batch, and each API key's single jobs, form a lane. A lane has only a few jobs on the queue at a time, and
 -- each one that starts lets the next in. So lanes take turns, and 10,000 jobs in one do not hold up another.
-local LANE_WIDTH = 16
+-- A worker with more free slots than that widens it, since nobody then waits for a turn.
+local LANE_WIDTH = math.max(16, math.min(args.free_slots or 0, 256))
 
 local function lane_key(job, part) return prefix .. 'lane:' .. job.queue .. ':' .. job.rank .. ':' .. job.lane .. ':' .. part end
 
@@ -17,7 +18,7 @@ end
 -- A job's first dispatch. Child jobs have no lane, since their root has had its turn.
 local function admit(job)
   if job.lane then
-    if redis.call('SCARD', lane_key(job, 'out')) >= LANE_WIDTH then
+    if redis.call('SCARD', lane_key(job, 'out')) >= LANE_WIDTH or redis.call('EXISTS', lane_key(job, 'behind')) == 1 then
       redis.call('RPUSH', lane_key(job, 'behind'), job.id)
       redis.call('ZADD', prefix .. 'jobs:ready:' .. job.queue, now, job.id)
       return
@@ -31,9 +32,13 @@ end
 local function leave_queue(job)
   redis.call('ZREM', prefix .. 'jobs:ready:' .. job.queue, job.id)
   if not job.lane or redis.call('SREM', lane_key(job, 'out'), job.id) == 0 then return end
-  repeat
+  while redis.call('SCARD', lane_key(job, 'out')) < LANE_WIDTH do
     local id = redis.call('LPOP', lane_key(job, 'behind'))
-    local following = id and load_job(id)
-    if following and following.status == 'queued' then return admit(following) end
-  until not id
+    if not id then return end
+    local following = load_job(id)
+    if following and following.status == 'queued' then
+      redis.call('SADD', lane_key(job, 'out'), id)
+      dispatch(following)
+    end
+  end
 end

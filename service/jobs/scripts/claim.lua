@@ -1,5 +1,5 @@
 -- Starts an attempt, and gives the record and its journal.
--- args: id, generation, token, lock_key (BullMQ's), worker
+-- args: id, generation, token, lock_key (BullMQ's), worker, free_slots
 local job = load_job(args.id)
 if not job or job.generation ~= args.generation then return reply({}) end
 if job.status ~= 'queued' and job.status ~= 'in_progress' then return reply({}) end
