@@ -1,6 +1,6 @@
 // The layers of service/, from the top. A folder imports only from itself and from the layers below it.
 const LAYERS = [
-  ['cli'],
+  ['cli', 'console'],
   ['main.ts', 'plugin-api.ts'],
   ['http'],
   ['assistants', 'routines'],
@@ -38,6 +38,12 @@ export default {
       to: { path: '^service/' },
     },
     {
+      name: 'the-console-is-an-http-client',
+      severity: 'error',
+      from: { path: anyOf(['console']) },
+      to: { path: '^service/', pathNot: anyOf(['console']), dependencyTypesNot: ['type-only'] },
+    },
+    {
       name: 'no-cycles-at-run-time',
       severity: 'error',
       from: {},
@@ -46,7 +52,8 @@ export default {
     {
       name: 'the-service-needs-no-dev-dependency',
       severity: 'error',
-      from: { path: '^service/' },
+      // The console is shipped built.
+      from: { path: '^service/', pathNot: anyOf(['console']) },
       to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
     },
   ],

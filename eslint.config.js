@@ -7,7 +7,7 @@ export default ts.config(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['service/**/*.ts'],
+    files: ['service/**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeChecked, ts.configs.strict],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

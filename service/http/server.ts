@@ -5,6 +5,7 @@ import express, { type NextFunction, type Request, type RequestHandler, type Res
 import { messageOf, OffstageError, parse } from '../base/errors.js';
 import { within } from '../base/time.js';
 import { authorizer, scopesOf } from './auth.js';
+import { consoleRouter } from './console.js';
 import { bodyTooLarge, sendError } from './errors.js';
 import { referenceRouter } from './reference.js';
 import type { Route } from './route.js';
@@ -81,7 +82,7 @@ export async function startApi(services: Services, routes: Route[]): Promise<Api
   const handlerFor = handlers(services, api_key, open);
   const app = express().disable('x-powered-by').disable('etag');
   for (const route of routes) app[route.method](route.path, handlerFor(route));
-  app.use(referenceRouter(routes));
+  app.use(referenceRouter(routes), consoleRouter());
   app.use((req: Request) => {
     throw new OffstageError('not_found', `There is no route ${req.method} ${req.path}.`, {
       status: 404,

@@ -1,0 +1,113 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { ThreadMessage } from '../../assistants/message.js';
+import type { RunInput } from '../../assistants/run-schema.js';
+import type { Thread } from '../../assistants/thread-store.js';
+import { list, post, submit, upload, url } from '../api.js';
+import { useLoad } from '../hooks.js';
+import { JobControls } from '../jobs/controls.js';
+import type { Call, Entry } from '../jobs/entries.js';
+import { Requests } from '../jobs/requests.js';
+import { ToolCall } from '../jobs/tool-call.js';
+import { isOver, useJob } from '../jobs/watch.js';
+import { Empty, Problem, Status } from '../parts/basics.js';
+import type { ShownFile } from '../parts/files.js';
+import { Markdown } from '../parts/markdown.js';
+import { Composer } from './composer.js';
+import { Message, UserMessage } from './message.js';
+
+const MESSAGES_AT_ONCE = 100;
+const TITLE_CHARS = 80;
+
+/** A run that was started here. Its message is shown from this until the thread has it. */
+interface Sent {
+  runId: string;
+  said?: { text: string; files: ShownFile[] };
+}
+
+function LiveEntry({ entry }: { entry: Entry }): VNode | null {
+  if (entry.type === 'call') return <ToolCall call={entry.call} live />;
+  if (entry.type === 'note') return <small>{entry.text}</small>;
+  return entry.type === 'model' && entry.text ? <Markdown text={entry.text} /> : null;
+}
+
+export interface ConversationProps {
+  /** Left out, the first message makes a thread. Give the component a new `key` to show another. */
+  thread: string | undefined;
+  /** Further input for each run. */
+  input: Partial<RunInput>;
+  onThread: (id: string) => void;
+  /** Told of the latest tool call, each time that it changes. */
+  onCall?: (call: Call) => void;
+  /** Shown while there are no messages. */
+  children: ComponentChildren;
+}
+
+export function Conversation({ input, onThread, onCall, ...props }: ConversationProps): VNode {
+  const [thread, setThread] = useState(props.thread);
+  const [most, setMost] = useState(MESSAGES_AT_ONCE);
+  const [sent, setSent] = useState<Sent>();
+  /** The last run that was seen to end. Messages read after that hold all of it. */
+  const [ended, setEnded] = useState<string>();
+  const stored = useLoad(async () => {
+    const newest =
+      thread === undefined ? [] : await list<ThreadMessage>(url`threads/${thread}/messages?trace=true`, most);
+    return { messages: newest.toReversed(), after: ended };
+  }, [most, ended]);
+  const messages = stored.data?.messages ?? [];
+
+  const runId = sent?.runId ?? messages.at(-1)?.run_id ?? undefined;
+  const { job, entries, error, refresh } = useJob(runId);
+  const over = isOver(job);
+  useEffect(() => {
+    if (over) setEnded(runId);
+  }, [over, runId]);
+  const live = sent ? stored.data?.after !== runId : job !== undefined && !over;
+
+  const call = entries.findLast((entry) => entry.type === 'call')?.call;
+  useEffect(() => {
+    if (call && live) onCall?.(call);
+  }, [call]);
+
+  async function send(text: string, picked: File[]): Promise<void> {
+    const uploaded = await Promise.all(picked.map((file) => upload(file)));
+    const metadata = { title: Array.from(text).slice(0, TITLE_CHARS).join('') };
+    const id = thread ?? (await post<Thread>('threads', { assistant_id: input.assistant_id, metadata })).id;
+    setThread(id);
+    const files = uploaded.map((file) => ({ file_id: file.id, name: file.filename }));
+    const attached = files.map(({ file_id }) => ({ file_id }));
+    const run = await submit('assistant.run', { ...input, thread: id, message: text, files: attached });
+    setSent({ runId: run.id, said: { text, files } });
+    onThread(id);
+  }
+
+  const shown = live
+    ? messages.filter((message) => message.role === 'user' || message.run_id !== runId)
+    : messages;
+  return (
+    <div class="conversation">
+      <div class="scroller">
+        <div class="messages" role="log" aria-label="Messages" aria-busy={live}>
+          {messages.length >= most && (
+            <button onClick={() => setMost(most + MESSAGES_AT_ONCE)}>Earlier messages</button>
+          )}
+          {stored.data && shown.length === 0 && !sent && <Empty>{props.children}</Empty>}
+          {shown.map((message) => (
+            <Message key={message.id} message={message} />
+          ))}
+          {live && sent?.said && <UserMessage {...sent.said} />}
+          {live && entries.map((entry) => <LiveEntry key={entry.key} entry={entry} />)}
+          {job && <Requests job={job} onAnswered={refresh} />}
+          <Problem error={stored.error ?? (error?.code === 'not_found' ? null : error) ?? job?.error} />
+          {job && job.status !== 'completed' && (
+            <div class="row">
+              <Status status={job.status} />
+              <JobControls job={job} onCancelled={refresh} onRetried={(id) => setSent({ runId: id })} />
+            </div>
+          )}
+        </div>
+      </div>
+      <Composer waiting={live} onSend={send} />
+    </div>
+  );
+}

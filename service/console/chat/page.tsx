@@ -1,0 +1,85 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ThreadMessage } from '../../assistants/message.js';
+import type { Thread } from '../../assistants/thread-store.js';
+import { get, list, remove, url } from '../api.js';
+import { AssistantPicker } from '../assistants/picker.js';
+import { time } from '../format.js';
+import { useAction, useLoad } from '../hooks.js';
+import { go, hrefOf, type Place } from '../location.js';
+import { Header, Problem, SideLink } from '../parts/basics.js';
+import { ConfirmButton } from '../parts/form.js';
+import { Conversation } from './conversation.js';
+import { textIn } from './message.js';
+import { useThreadKey } from './thread-key.js';
+
+const THREADS_AT_ONCE = 20;
+
+/** A thread that was made elsewhere has no title, and goes by its first message. */
+async function titleOf({ id, metadata }: Thread): Promise<string> {
+  if (typeof metadata.title === 'string') return metadata.title;
+  const [first] = await list<ThreadMessage>(url`threads/${id}/messages?order=asc`, 1);
+  return (first && textIn(first).slice(0, 200)) || id;
+}
+
+function ThreadLink({ thread, current }: { thread: Thread; current: boolean }): VNode {
+  const title = useLoad(() => titleOf(thread), [thread.id]).data;
+  return (
+    <SideLink href={hrefOf('chat', thread.id)} current={current} note={time(thread.created_at)}>
+      {title ?? thread.id}
+    </SideLink>
+  );
+}
+
+export function ChatPage({ id, query }: Place): VNode {
+  const [most, setMost] = useState(THREADS_AT_ONCE);
+  const threads = useLoad(() => list<Thread>('threads', most), [most, id]);
+  const thread = useLoad(() => (id ? get<Thread>(url`threads/${id}`) : undefined), [id]).data;
+  const { key, adopt } = useThreadKey(id);
+  const action = useAction();
+  // With none chosen, the service takes the thread's own assistant.
+  const { assistant } = query;
+  return (
+    <div class="with-side">
+      <aside aria-label="Threads">
+        <button onClick={() => go('chat', undefined, { assistant })}>New chat</button>
+        <Problem error={threads.error} />
+        {threads.data?.map((each) => (
+          <ThreadLink key={each.id} thread={each} current={each.id === id} />
+        ))}
+        {threads.data?.length === most && (
+          <button onClick={() => setMost(most + THREADS_AT_ONCE)}>Older threads</button>
+        )}
+      </aside>
+      <div class="page filled">
+        <Header title="Chat">
+          <AssistantPicker
+            value={assistant ?? thread?.assistant_id ?? undefined}
+            required={!!thread?.assistant_id}
+          />
+          {id && (
+            <ConfirmButton
+              question="Delete this thread and its messages?"
+              action={action}
+              work={() => remove(url`threads/${id}`).then(() => go('chat'))}
+            >
+              Delete
+            </ConfirmButton>
+          )}
+        </Header>
+        <Problem error={action.error} />
+        <Conversation
+          key={key}
+          thread={id}
+          input={{ assistant_id: assistant }}
+          onThread={(made) => {
+            adopt(made);
+            go('chat', made, { assistant });
+          }}
+        >
+          Choose an assistant and ask it something. Python-use can work on the files that you attach.
+        </Conversation>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,127 @@
+import type { VNode } from 'preact';
+import type { FileOutput } from '../../files/store.js';
+import type { Job } from '../../jobs/job.js';
+import type { ModelCall } from '../../models/records.js';
+import type { Usage } from '../../models/usage.js';
+import { get, list, url } from '../api.js';
+import { cost, count, duration, isRecord, time } from '../format.js';
+import { useLoad } from '../hooks.js';
+import { go, hrefOf } from '../location.js';
+import { Card, Code, Figures, Fold, Header, Problem, Status, Table } from '../parts/basics.js';
+import { Files } from '../parts/files.js';
+import { PythonOutput, type ExecOutput } from '../python/output.js';
+import { JobControls } from './controls.js';
+import { Requests } from './requests.js';
+import { Timeline } from './timeline.js';
+import { isOver, useJob } from './watch.js';
+
+/** Fields that several kinds have in their output. */
+type CommonOutput = { usage?: Usage; files?: FileOutput[]; thread_id?: string } | null;
+
+function Input({ id }: { id: string }): VNode {
+  const { data, error } = useLoad(() => get<{ input: unknown }>(url`jobs/${id}/input`), [id]);
+  const code = isRecord(data?.input) ? data.input.code : undefined;
+  return (
+    <>
+      <Problem error={error} />
+      {typeof code === 'string' && <Code value={code} />}
+      {data && (
+        <Fold summary="As JSON" open={code === undefined}>
+          <Code value={data.input} />
+        </Fold>
+      )}
+    </>
+  );
+}
+
+function ModelCalls({ calls }: { calls: ModelCall[] }): VNode {
+  return (
+    <Table
+      rows={calls}
+      columns={[
+        ['Model', (call) => `${call.provider}/${call.model}`],
+        ['Outcome', (call) => call.error?.message ?? (call.tool_calls.join(', ') || 'answer')],
+        ['Time', (call) => duration(call.total_duration && call.total_duration / 1e6)],
+        ['Tokens in', (call) => count(call.prompt_eval_count)],
+        ['Tokens out', (call) => count(call.eval_count)],
+        ['Cost', (call) => cost(call.cost)],
+      ]}
+    />
+  );
+}
+
+function Relations({ job }: { job: Job }): VNode {
+  const thread = (job.output as CommonOutput)?.thread_id;
+  return (
+    <div class="row">
+      <code>{job.id}</code>
+      {job.parent_id && <a href={hrefOf('jobs', job.parent_id)}>Parent job</a>}
+      {job.retry_of && <a href={hrefOf('jobs', job.retry_of)}>The job that this retries</a>}
+      {job.blocked_by && <a href={hrefOf('jobs', job.blocked_by)}>The job that this waits for</a>}
+      {thread && <a href={hrefOf('chat', thread)}>Open the thread</a>}
+    </div>
+  );
+}
+
+export function JobDetail({ id }: { id: string }): VNode {
+  const { job, entries, error, refresh } = useJob(id);
+  const rounds = entries.filter((entry) => entry.type === 'model' && !entry.streaming).length;
+  const calls = useLoad(
+    () => list<ModelCall>(url`model_calls?order=asc&job=${id}`),
+    [id, job?.status, rounds],
+  );
+  if (!job) return <Problem error={error} />;
+  const output = job.output as CommonOutput;
+  const isPython = job.kind === 'python.exec';
+  return (
+    <div class="page">
+      <Header
+        title={
+          <>
+            <a href={hrefOf('jobs')}>Jobs</a> / {job.kind} <Status status={job.status} />
+          </>
+        }
+      >
+        <JobControls job={job} onCancelled={refresh} onRetried={(next) => go('jobs', next)} />
+      </Header>
+      <Relations job={job} />
+      <Problem error={error ?? job.error} />
+      {job.parent_id === null && <Requests job={job} onAnswered={refresh} />}
+      <Figures
+        figures={{
+          Created: time(job.created_at),
+          Queued: duration(job.timing.queued_ms),
+          Ran: duration(job.timing.run_ms),
+          Attempts: job.attempts,
+          Tokens: count(output?.usage?.total_tokens),
+          Cost: cost(output?.usage?.cost),
+        }}
+      />
+      <Card title="Timeline">
+        <Timeline entries={entries} live={!isOver(job)} />
+      </Card>
+      {output !== null && (
+        <Card title="Output">
+          {isPython ? <PythonOutput output={output as ExecOutput} /> : <Files files={output.files} />}
+          <Fold summary="As JSON" open={!isPython && rounds === 0 && job.kind !== 'assistant.run'}>
+            <Code value={output} />
+          </Fold>
+        </Card>
+      )}
+      <Problem error={calls.error} />
+      {calls.data?.[0] && (
+        <Card title="Model calls">
+          <ModelCalls calls={calls.data} />
+        </Card>
+      )}
+      <Card title="Input">
+        <Input id={id} />
+        {Object.keys(job.metadata).length > 0 && (
+          <Fold summary="Metadata">
+            <Code value={job.metadata} />
+          </Fold>
+        )}
+      </Card>
+    </div>
+  );
+}

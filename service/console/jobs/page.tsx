@@ -1,0 +1,79 @@
+import type { VNode } from 'preact';
+import type { Page } from '../../base/paging.js';
+import type { Job, JobStatus } from '../../jobs/job.js';
+import { get, withQuery } from '../api.js';
+import { duration, time } from '../format.js';
+import { LIVE_MS, useLoad } from '../hooks.js';
+import { hrefOf, setQuery, type Place } from '../location.js';
+import { Empty, Header, Problem, Status, Table } from '../parts/basics.js';
+import { Picker } from '../parts/form.js';
+import { JobDetail } from './detail.js';
+
+const STATUSES: Record<JobStatus, string> = {
+  queued: 'Queued',
+  in_progress: 'In progress',
+  requires_action: 'Needs action',
+  completed: 'Completed',
+  failed: 'Failed',
+  cancelled: 'Cancelled',
+};
+const KINDS = ['assistant.run', 'python.exec', 'llm.chat', 'tool.call', 'tool.step', 'aui.execute'];
+
+function JobList({ status, kind, after }: Place['query']): VNode {
+  const path = withQuery('jobs?limit=25', { status, kind, after });
+  const { data, error } = useLoad(() => get<Page<Job>>(path), [path], LIVE_MS);
+  const kinds = [...new Set([...KINDS, ...(data?.data.map((job) => job.kind) ?? [])])];
+  return (
+    <div class="page">
+      <Header title="Jobs">
+        <Picker
+          label="Status"
+          value={status}
+          options={[['', 'Any status'], ...Object.entries(STATUSES)]}
+          onPick={(picked) => setQuery({ status: picked, after: undefined })}
+        />
+        <Picker
+          label="Kind"
+          value={kind}
+          options={[['', 'Any kind'], ...kinds.map((name): [string, string] => [name, name])]}
+          onPick={(picked) => setQuery({ kind: picked, after: undefined })}
+        />
+      </Header>
+      <Problem error={error} />
+      {data?.data.length === 0 && (
+        <Empty>
+          {status || kind ? 'No job matches.' : 'No jobs yet. Run a workflow, or try the Python page.'}
+        </Empty>
+      )}
+      {data?.data[0] && (
+        <Table
+          rows={data.data}
+          keyOf={(job) => job.id}
+          columns={[
+            ['Kind', (job) => <a href={hrefOf('jobs', job.id)}>{job.kind}</a>],
+            ['Status', (job) => <Status status={job.status} />],
+            ['Id', (job) => <code>{job.id}</code>],
+            ['Error', (job) => <span title={job.error?.message}>{job.error?.code}</span>],
+            ['Created', (job) => time(job.created_at)],
+            ['Queued', (job) => duration(job.timing.queued_ms)],
+            ['Ran', (job) => duration(job.timing.run_ms)],
+          ]}
+        />
+      )}
+      <div class="row">
+        {after && <button onClick={() => setQuery({ after: undefined })}>Newest</button>}
+        {data?.has_more && (
+          <button onClick={() => setQuery({ after: data.last_id ?? undefined })}>Older</button>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function JobsPage({ id, query }: Place): VNode {
+  return id ? (
+    <JobDetail key={id} id={id} />
+  ) : (
+    <JobList status={query.status} kind={query.kind} after={query.after} />
+  );
+}

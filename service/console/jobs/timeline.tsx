@@ -1,0 +1,48 @@
+import type { ComponentChild, VNode } from 'preact';
+import type { Usage } from '../../models/usage.js';
+import { cost, count, duration } from '../format.js';
+import { Code, Status } from '../parts/basics.js';
+import { Markdown } from '../parts/markdown.js';
+import type { Entry } from './entries.js';
+import { ToolCall } from './tool-call.js';
+
+export function spent({ prompt_tokens, completion_tokens, cost: price }: Usage): string {
+  const tokens = `${count(prompt_tokens)} tokens in, ${count(completion_tokens)} out`;
+  return price === null ? tokens : `${tokens}, cost ${cost(price)}`;
+}
+
+function contentOf(entry: Entry, live: boolean): ComponentChild {
+  switch (entry.type) {
+    case 'status':
+      return <Status status={entry.status} />;
+    case 'note':
+      return <small>{entry.text}</small>;
+    case 'stdout':
+      return <Code value={entry.text} />;
+    case 'call':
+      return <ToolCall call={entry.call} live={live} open />;
+    case 'model':
+      return (
+        <>
+          <div>
+            <strong>Model</strong> {entry.usage && <small>{spent(entry.usage)}</small>}
+          </div>
+          {entry.text && <Markdown text={entry.text} />}
+        </>
+      );
+  }
+}
+
+export function Timeline({ entries, live }: { entries: Entry[]; live: boolean }): VNode {
+  const start = entries[0]?.at ?? 0;
+  return (
+    <ol class="timeline">
+      {entries.map((entry) => (
+        <li key={entry.key}>
+          <small>+{duration(entry.at - start)}</small>
+          <div class="stack">{contentOf(entry, live)}</div>
+        </li>
+      ))}
+    </ol>
+  );
+}

@@ -1,0 +1,162 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { SearchResult, StoreFile, VectorStore } from '../../knowledge/objects.js';
+import { list, post, remove, upload, url } from '../api.js';
+import { count, plural } from '../format.js';
+import { LIVE_MS, useAction, useLoad } from '../hooks.js';
+import { go, hrefOf, type Place } from '../location.js';
+import { Card, Empty, Header, Problem, SideLink, Status, Table } from '../parts/basics.js';
+import { FileButton } from '../parts/files.js';
+import { ConfirmButton, Form, textIn } from '../parts/form.js';
+import { placeOf } from './passage.js';
+
+const FILES_AT_ONCE = 50;
+
+const nameOf = (store: VectorStore): string => store.name || (store.key ?? store.id);
+
+function Search({ id }: { id: string }): VNode {
+  const action = useAction();
+  const [results, setResults] = useState<SearchResult[]>();
+  async function search(form: FormData): Promise<void> {
+    const query = textIn(form, 'query');
+    setResults((await post<{ data: SearchResult[] }>(url`vector_stores/${id}/search`, { query })).data);
+  }
+  return (
+    <Card title="Search">
+      <Form class="row" action={action} onSend={search}>
+        <input class="grow" name="query" type="search" aria-label="Query" required />
+        <button class="primary">Search</button>
+      </Form>
+      <Problem error={action.error} />
+      {results?.length === 0 && <small>No passage matches.</small>}
+      {results?.map(({ filename, location, score, content }) => (
+        <article class="stack">
+          <div class="row">
+            <strong>{filename}</strong>
+            <small class="grow">{placeOf(location)}</small>
+            <small>score {score.toFixed(2)}</small>
+          </div>
+          <blockquote>{content.map(({ text }) => text).join('\n')}</blockquote>
+        </article>
+      ))}
+    </Card>
+  );
+}
+
+function Store({ store, onChange }: { store: VectorStore; onChange: () => void }): VNode {
+  const path = url`vector_stores/${store.id}`;
+  const [most, setMost] = useState(FILES_AT_ONCE);
+  const files = useLoad(() => list<StoreFile>(`${path}/files`, most), [most], LIVE_MS);
+  const action = useAction();
+
+  /** One file that is refused does not hold back the others. */
+  async function add(picked: File[]): Promise<void> {
+    const failures: string[] = [];
+    for (const file of picked) {
+      await upload(file)
+        .then(({ id }) => post(`${path}/files`, { file_id: id }))
+        .catch((error: Error) => failures.push(`${file.name}: ${error.message}`));
+      files.reload();
+    }
+    if (failures.length > 0) throw new Error(failures.join('\n'));
+  }
+
+  async function removeStore(): Promise<void> {
+    await remove(path);
+    onChange();
+    go('knowledge');
+  }
+
+  const removeButton = (file: StoreFile): VNode => (
+    <ConfirmButton
+      question={`Take ${file.filename} out of this store?`}
+      action={action}
+      work={() => remove(path + url`/files/${file.id}`).then(files.reload)}
+    >
+      Remove
+    </ConfirmButton>
+  );
+
+  return (
+    <div class="page">
+      <Header title={nameOf(store)}>
+        {action.busy ? (
+          <Status status="in_progress" />
+        ) : (
+          <FileButton label="Upload files" onPick={(picked) => action.start(() => add(picked))} />
+        )}
+        <ConfirmButton question={`Delete the store ${nameOf(store)}?`} action={action} work={removeStore}>
+          Delete
+        </ConfirmButton>
+      </Header>
+      <div class="row">
+        <code>{store.id}</code>
+        <small>
+          {store.embedding_model
+            ? `Searched by words and with ${store.embedding_model}`
+            : 'Searched by words'}
+        </small>
+      </div>
+      <Problem error={action.error ?? files.error} />
+      <Search id={store.id} />
+      {files.data?.length === 0 && <Empty>This store has no files yet.</Empty>}
+      {files.data?.[0] && (
+        <Table
+          rows={files.data}
+          keyOf={(file) => file.id}
+          columns={[
+            ['File', (file) => file.filename],
+            ['Status', (file) => <Status status={file.status} />],
+            ['Passages', (file) => count(file.chunks)],
+            ['Note', (file) => file.last_error?.message ?? file.warning],
+            ['', removeButton],
+          ]}
+        />
+      )}
+      {store.file_counts.total > most && (
+        <button onClick={() => setMost(most + FILES_AT_ONCE)}>More files</button>
+      )}
+    </div>
+  );
+}
+
+export function KnowledgePage({ id }: Place): VNode {
+  const stores = useLoad(() => list<VectorStore>('vector_stores'), [], 2 * LIVE_MS);
+  const action = useAction();
+  const store = id ? stores.data?.find((found) => found.id === id) : stores.data?.[0];
+  async function create(values: FormData, form: HTMLFormElement): Promise<void> {
+    const made = await post<VectorStore>('vector_stores', { name: textIn(values, 'name') });
+    form.reset();
+    stores.reload();
+    go('knowledge', made.id);
+  }
+  return (
+    <div class="with-side">
+      <aside aria-label="Stores">
+        <Form action={action} onSend={create}>
+          <input name="name" aria-label="Name of a new store" placeholder="Name of a new store" required />
+          <button>Create store</button>
+          <Problem error={action.error ?? stores.error} />
+        </Form>
+        {stores.data?.map((each) => (
+          <SideLink
+            key={each.id}
+            href={hrefOf('knowledge', each.id)}
+            current={each === store}
+            note={plural(each.file_counts.total, 'file')}
+          >
+            {nameOf(each)}
+          </SideLink>
+        ))}
+      </aside>
+      {store ? (
+        <Store key={store.id} store={store} onChange={stores.reload} />
+      ) : (
+        <div class="page">
+          <Header title="Knowledge" />
+          {stores.data && <Empty>Create a store, upload documents to it, and search them.</Empty>}
+        </div>
+      )}
+    </div>
+  );
+}

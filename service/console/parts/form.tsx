@@ -1,0 +1,89 @@
+import { cloneElement, type ComponentChildren, type VNode } from 'preact';
+import { useId } from 'preact/hooks';
+import type { Action } from '../hooks.js';
+
+export function textIn(form: FormData, name: string): string {
+  const value = form.get(name);
+  return typeof value === 'string' ? value : '';
+}
+
+export function parseJson(text: string, field: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`${field} is not valid JSON: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export function Form(props: {
+  action: Action;
+  onSend: (values: FormData, form: HTMLFormElement) => Promise<unknown>;
+  class?: string;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <form
+      class={props.class ?? 'stack'}
+      aria-busy={props.action.busy}
+      onSubmit={(event) => {
+        event.preventDefault();
+        const form = event.currentTarget;
+        props.action.start(() => props.onSend(new FormData(form, event.submitter), form));
+      }}
+    >
+      {props.children}
+    </form>
+  );
+}
+
+export function Field({ label, hint, children }: { label: string; hint?: string; children: VNode }): VNode {
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {cloneElement(children, { id, 'aria-describedby': hint && `${id}-hint` })}
+      {hint && <small id={`${id}-hint`}>{hint}</small>}
+    </div>
+  );
+}
+
+/** The empty value stands for no choice. A value that the options lack is shown all the same. */
+export function Picker(props: {
+  label: string;
+  value: string | undefined;
+  options: [value: string, text: string][];
+  onPick: (value: string | undefined) => void;
+}): VNode {
+  const { value = '', options } = props;
+  return (
+    <select
+      aria-label={props.label}
+      value={value}
+      onChange={(event) => props.onPick(event.currentTarget.value || undefined)}
+    >
+      {!options.some(([option]) => option === value) && <option value={value}>{value}</option>}
+      {options.map(([option, text]) => (
+        <option key={option} value={option}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function ConfirmButton(props: {
+  question: string;
+  action: Action;
+  work: () => Promise<unknown>;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <button
+      type="button"
+      class="danger"
+      onClick={() => confirm(props.question) && props.action.start(props.work)}
+    >
+      {props.children}
+    </button>
+  );
+}

@@ -1,0 +1,130 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { post, submit, upload, url } from '../api.js';
+import { duration } from '../format.js';
+import { useAction } from '../hooks.js';
+import { JobControls } from '../jobs/controls.js';
+import { printed } from '../jobs/entries.js';
+import { isOver, useJob } from '../jobs/watch.js';
+import { hrefOf } from '../location.js';
+import { Code, Header, Problem, Status } from '../parts/basics.js';
+import { Attachments } from '../parts/files.js';
+import { ConfirmButton, Form, textIn } from '../parts/form.js';
+import { PythonOutput, type ExecOutput } from './output.js';
+
+const PAD_ITEM = 'offstage-scratchpad';
+const KEPT_RUNS = 20;
+const EXAMPLE = `import pandas as pd
+
+sales = pd.DataFrame({"city": ["Oslo", "Lima", "Pune"], "sold": [3, 7, 5]})
+sales.plot.bar(x="city", y="sold")
+sales`;
+
+/** It lasts as long as the tab. */
+interface Pad {
+  session: string;
+  draft: string;
+  runs: { id: string; code: string }[];
+}
+
+function usePad(): [Pad, (changes: Partial<Pad>) => void] {
+  const [pad, setPad] = useState(
+    (): Pad =>
+      (JSON.parse(sessionStorage.getItem(PAD_ITEM) ?? 'null') as Pad | null) ?? {
+        session: `console-${crypto.getRandomValues(new Uint32Array(2)).join('')}`,
+        draft: EXAMPLE,
+        runs: [],
+      },
+  );
+  const change = (changes: Partial<Pad>): void =>
+    setPad((old) => {
+      const next = { ...old, ...changes };
+      sessionStorage.setItem(PAD_ITEM, JSON.stringify(next));
+      return next;
+    });
+  return [pad, change];
+}
+
+function Run({ id, code }: Pad['runs'][number]): VNode {
+  const { job, entries, error, refresh } = useJob(id);
+  const output = job?.output as ExecOutput | null | undefined;
+  return (
+    <section class="card stack" aria-label="Run">
+      {job && (
+        <div class="row">
+          <Status status={job.status} />
+          <small>{duration(job.timing.run_ms)}</small>
+          <a href={hrefOf('jobs', id)}>Job</a>
+          {!isOver(job) && <JobControls job={job} onCancelled={refresh} onRetried={refresh} />}
+        </div>
+      )}
+      <div class="source">
+        <Code value={code} />
+      </div>
+      <Problem error={error ?? job?.error} />
+      {output ? <PythonOutput output={output} /> : printed(entries) && <Code value={printed(entries)} />}
+    </section>
+  );
+}
+
+export function PythonPage(): VNode {
+  const [pad, change] = usePad();
+  const [files, setFiles] = useState<File[]>([]);
+  const action = useAction();
+
+  async function start(form: FormData): Promise<void> {
+    const code = textIn(form, 'code');
+    const packages = textIn(form, 'packages').split(/\s+/).filter(Boolean);
+    const uploaded = await Promise.all(files.map((file) => upload(file)));
+    const { id } = await submit('python.exec', {
+      code,
+      session: pad.session,
+      files: uploaded.map((file) => ({ file_id: file.id })),
+      packages: packages.length > 0 ? packages : undefined,
+    });
+    setFiles([]);
+    change({ runs: [{ id, code }, ...pad.runs].slice(0, KEPT_RUNS) });
+  }
+
+  async function reset(): Promise<void> {
+    await post(url`python/sessions/${pad.session}/reset`);
+    change({ runs: [] });
+  }
+
+  return (
+    <div class="page">
+      <Header title="Python">
+        {pad.runs.length > 0 && (
+          <ConfirmButton question="Drop all variables and files?" action={action} work={reset}>
+            Reset session
+          </ConfirmButton>
+        )}
+      </Header>
+      <Form class="card stack" action={action} onSend={start}>
+        <textarea
+          name="code"
+          class="mono editor"
+          aria-label="Code"
+          spellcheck={false}
+          required
+          value={pad.draft}
+          onInput={(event) => change({ draft: event.currentTarget.value })}
+          onKeyDown={(event) => {
+            if (event.key === 'Enter' && (event.ctrlKey || event.metaKey))
+              event.currentTarget.form?.requestSubmit();
+          }}
+        />
+        <div class="row">
+          <button class="primary">Run</button>
+          <Attachments files={files} onChange={setFiles} />
+          <input name="packages" aria-label="Packages" placeholder="Packages, with spaces" />
+          <small>Ctrl+Enter runs. Variables and files last from run to run.</small>
+        </div>
+        <Problem error={action.error} />
+      </Form>
+      {pad.runs.map((run) => (
+        <Run key={run.id} {...run} />
+      ))}
+    </div>
+  );
+}

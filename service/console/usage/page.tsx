@@ -1,0 +1,120 @@
+import type { VNode } from 'preact';
+import type { Total } from '../../models/totals.js';
+import { list, url } from '../api.js';
+import { cost, count } from '../format.js';
+import { useLoad } from '../hooks.js';
+import { setQuery, type Place } from '../location.js';
+import { Card, Empty, Figures, Fold, Header, Problem, Table } from '../parts/basics.js';
+import { Picker } from '../parts/form.js';
+
+const PERIODS = ['7', '30', '90'];
+const DAY_MS = 86_400_000;
+
+/** Oldest first, in UTC, as the service counts them. */
+function lastDays(length: number): string[] {
+  return Array.from({ length }, (_, index) =>
+    new Date(Date.now() - (length - 1 - index) * DAY_MS).toISOString().slice(0, 10),
+  );
+}
+
+function DailyChart(props: {
+  title: string;
+  days: string[];
+  totals: Total[];
+  measure: 'total_tokens' | 'calls' | 'cost';
+}): VNode {
+  const { title, days, totals, measure } = props;
+  const format = measure === 'cost' ? cost : count;
+  const values = days.map((day) => totals.find((total) => total.day === day)?.[measure] ?? 0);
+  const most = Math.max(...values);
+  return (
+    <Card title={title}>
+      <small>{format(most)}</small>
+      <div class="bars" role="img" aria-label={`${title}: at most ${format(most)}`}>
+        {values.map((value, index) => (
+          <div title={`${days[index]}: ${format(value)}`}>
+            {value > 0 && <div style={{ height: `${(value / most) * 100}%` }} />}
+          </div>
+        ))}
+      </div>
+      <div class="row apart">
+        <small>{days[0]}</small>
+        <small>{days.at(-1)}</small>
+      </div>
+    </Card>
+  );
+}
+
+function Totals({
+  rows,
+  title,
+  name,
+}: {
+  rows: Total[];
+  title: string;
+  name: (row: Total) => unknown;
+}): VNode {
+  return (
+    <Table
+      rows={rows}
+      columns={[
+        [title, (row) => name(row) ?? 'None'],
+        ['Calls', (row) => count(row.calls)],
+        ['Failed', (row) => count(row.failed_calls)],
+        ['Tokens in', (row) => count(row.prompt_tokens)],
+        ['Tokens out', (row) => count(row.completion_tokens)],
+        ['Cost', (row) => cost(row.cost)],
+      ]}
+    />
+  );
+}
+
+export function UsagePage({ query }: Place): VNode {
+  const period = PERIODS.find((length) => length === query.days) ?? '30';
+  const days = lastDays(Number(period));
+  const by = (group: string): Promise<Total[]> =>
+    list(url`model_calls/totals?from=${days[0] ?? ''}&group_by=${group}`);
+  const { data, error } = useLoad(
+    () => Promise.all([by(''), by('day'), by('model'), by('assistant')]),
+    [period],
+  );
+  const [[all] = [], daily = [], models = [], assistants = []] = data ?? [];
+  return (
+    <div class="page">
+      <Header title="Usage">
+        <Picker
+          label="Period"
+          value={period}
+          options={PERIODS.map((length) => [length, `Last ${length} days`])}
+          onPick={(picked) => setQuery({ days: picked })}
+        />
+      </Header>
+      <Problem error={error} />
+      {data && !all?.calls && <Empty>No model was called in this period.</Empty>}
+      {all && all.calls > 0 && (
+        <>
+          <Figures
+            figures={{
+              'Model calls': count(all.calls),
+              Failed: count(all.failed_calls),
+              Tokens: count(all.total_tokens),
+              Cost: cost(all.cost),
+            }}
+          />
+          <div class="columns">
+            <DailyChart title="Tokens by day" days={days} totals={daily} measure="total_tokens" />
+            <DailyChart title="Calls by day" days={days} totals={daily} measure="calls" />
+            {all.cost !== null && (
+              <DailyChart title="Cost by day" days={days} totals={daily} measure="cost" />
+            )}
+          </div>
+          <Totals rows={models} title="Model" name={(row) => row.model} />
+          <Totals rows={assistants} title="Assistant" name={(row) => row.assistant} />
+          <Fold summary="Each day, in UTC">
+            <Totals rows={daily} title="Day" name={(row) => row.day} />
+          </Fold>
+        </>
+      )}
+    </div>
+  );
+}
