@@ -77,12 +77,17 @@ export async function list<Item>(path: string, most = Infinity): Promise<Item[]>
   return items;
 }
 
-/** With `expiresAfter` seconds, the file then lives only while something refers to it. */
-export function upload(file: File, expiresAfter = 3600): Promise<FileObject> {
+/** After an hour, the file lives only while a job, thread or store refers to it. */
+export function upload(file: File): Promise<FileObject> {
   const form = new FormData();
-  form.set('expires_after', String(expiresAfter));
+  form.set('expires_after', '3600');
   form.set('file', file);
   return post('files', form);
+}
+
+/** Gives the `files` of a job's input. */
+export function uploadAll(files: File[]): Promise<{ file_id: string }[]> {
+  return Promise.all(files.map(async (file) => ({ file_id: (await upload(file)).id })));
 }
 
 export function submit(kind: string, input: object): Promise<Job> {

@@ -60,7 +60,7 @@ function SignIn(): VNode {
     <main class="sign-in">
       <Form class="card stack" action={action} onSend={signIn}>
         <Brand />
-        <Field label="API key" hint="By default it is in ~/.offstage/api-key. It stays in this tab.">
+        <Field label="API key" hint="By default it is in ~/.offstage/api-key.">
           <input name="key" type="password" autocomplete="current-password" required autofocus />
         </Field>
         <Problem error={action.error && { message: action.error.message }} />

@@ -20,8 +20,10 @@ function describe({ input }: HistoryEntry, before: HistoryEntry | undefined): st
   const { actions: [action] = [], reset } = input as Partial<ExecuteInput>;
   if (!action) return reset ? 'reset' : 'open';
   const control = (before?.output as Shown | undefined)?.elements.find(({ id }) => id === action.target_id);
-  const value = action.action_type === 'press' ? '' : ` to ${JSON.stringify(action.value)}`;
-  return `${action.action_type} ${control?.label ?? ''} (${action.target_id})${value}`;
+  const target = `${control?.label ?? 'control'} (${action.target_id})`;
+  return action.action_type === 'press'
+    ? `press ${target}`
+    : `set ${target} to ${JSON.stringify(action.value)}`;
 }
 
 function LiveScreen({ app, session }: { app: string; session: string }): VNode {

@@ -3,7 +3,8 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ThreadMessage } from '../../assistants/message.js';
 import type { RunInput } from '../../assistants/run-schema.js';
 import type { Thread } from '../../assistants/thread-store.js';
-import { list, post, submit, upload, url } from '../api.js';
+import type { JobStatus } from '../../jobs/job.js';
+import { list, post, submit, uploadAll, url } from '../api.js';
 import { useLoad } from '../hooks.js';
 import { JobControls } from '../jobs/controls.js';
 import type { Call, Entry } from '../jobs/entries.js';
@@ -25,8 +26,8 @@ interface Sent {
   said?: { text: string; files: ShownFile[] };
 }
 
-function LiveEntry({ entry }: { entry: Entry }): VNode | null {
-  if (entry.type === 'call') return <ToolCall call={entry.call} live />;
+function LiveEntry({ entry, run }: { entry: Entry; run?: JobStatus }): VNode | null {
+  if (entry.type === 'call') return <ToolCall call={entry.call} run={run} />;
   if (entry.type === 'note') return <small>{entry.text}</small>;
   return entry.type === 'model' && entry.text ? <Markdown text={entry.text} /> : null;
 }
@@ -70,13 +71,12 @@ export function Conversation({ input, onThread, onCall, ...props }: Conversation
   }, [call]);
 
   async function send(text: string, picked: File[]): Promise<void> {
-    const uploaded = await Promise.all(picked.map((file) => upload(file)));
+    const uploaded = await uploadAll(picked);
     const metadata = { title: Array.from(text).slice(0, TITLE_CHARS).join('') };
     const id = thread ?? (await post<Thread>('threads', { assistant_id: input.assistant_id, metadata })).id;
     setThread(id);
-    const files = uploaded.map((file) => ({ file_id: file.id, name: file.filename }));
-    const attached = files.map(({ file_id }) => ({ file_id }));
-    const run = await submit('assistant.run', { ...input, thread: id, message: text, files: attached });
+    const files = uploaded.map((file, index) => ({ ...file, name: picked[index]?.name }));
+    const run = await submit('assistant.run', { ...input, thread: id, message: text, files: uploaded });
     setSent({ runId: run.id, said: { text, files } });
     onThread(id);
   }
@@ -88,7 +88,7 @@ export function Conversation({ input, onThread, onCall, ...props }: Conversation
     <div class="conversation">
       <div class="scroller">
         <div class="messages" role="log" aria-label="Messages" aria-busy={live}>
-          {messages.length >= most && (
+          {messages.length >= most && !live && (
             <button onClick={() => setMost(most + MESSAGES_AT_ONCE)}>Earlier messages</button>
           )}
           {stored.data && shown.length === 0 && !sent && <Empty>{props.children}</Empty>}
@@ -96,7 +96,7 @@ export function Conversation({ input, onThread, onCall, ...props }: Conversation
             <Message key={message.id} message={message} />
           ))}
           {live && sent?.said && <UserMessage {...sent.said} />}
-          {live && entries.map((entry) => <LiveEntry key={entry.key} entry={entry} />)}
+          {live && entries.map((entry) => <LiveEntry key={entry.key} entry={entry} run={job?.status} />)}
           {job && <Requests job={job} onAnswered={refresh} />}
           <Problem error={stored.error ?? (error?.code === 'not_found' ? null : error) ?? job?.error} />
           {job && job.status !== 'completed' && (

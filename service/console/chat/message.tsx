@@ -6,7 +6,6 @@ import type { Job } from '../../jobs/job.js';
 import type { SearchResult } from '../../knowledge/objects.js';
 import { get, url } from '../api.js';
 import { useLoad } from '../hooks.js';
-import { spent } from '../jobs/timeline.js';
 import { ToolCall } from '../jobs/tool-call.js';
 import { placeOf } from '../knowledge/passage.js';
 import { hrefOf } from '../location.js';
@@ -71,7 +70,7 @@ export function UserMessage({ text, files }: { text: string; files: ShownFile[] 
 }
 
 export function Message({ message }: { message: ThreadMessage }): VNode {
-  const { attachments, tool_calls = [], run_id, usage } = message;
+  const { attachments, tool_calls = [], run_id } = message;
   if (message.role === 'user') return <UserMessage text={textIn(message)} files={attachments} />;
   const cited = citedIn(message);
   const text = cited.reduce(
@@ -89,8 +88,7 @@ export function Message({ message }: { message: ThreadMessage }): VNode {
       {cited.length > 0 && <Sources cited={cited} runId={run_id} />}
       {run_id && tool_calls.length === 0 && (
         <small>
-          {usage && `${spent(usage)} · `}
-          <a href={hrefOf('jobs', run_id)}>Job</a>
+          <a href={hrefOf('jobs', run_id)}>Timeline, tokens and cost</a>
         </small>
       )}
     </article>

@@ -13,10 +13,15 @@ import { PythonOutput, type ExecOutput } from '../python/output.js';
 import { JobControls } from './controls.js';
 import { Requests } from './requests.js';
 import { Timeline } from './timeline.js';
-import { isOver, useJob } from './watch.js';
+import { useJob } from './watch.js';
 
 /** Fields that several kinds have in their output. */
 type CommonOutput = { usage?: Usage; files?: FileOutput[]; thread_id?: string } | null;
+
+function sum(amounts: (number | null)[] = []): number | null {
+  const known = amounts.filter((amount) => amount !== null);
+  return known.length > 0 ? known.reduce((total, amount) => total + amount) : null;
+}
 
 function Input({ id }: { id: string }): VNode {
   const { data, error } = useLoad(() => get<{ input: unknown }>(url`jobs/${id}/input`), [id]);
@@ -93,12 +98,15 @@ export function JobDetail({ id }: { id: string }): VNode {
           Queued: duration(job.timing.queued_ms),
           Ran: duration(job.timing.run_ms),
           Attempts: job.attempts,
-          Tokens: count(output?.usage?.total_tokens),
-          Cost: cost(output?.usage?.cost),
+          Tokens: count(
+            output?.usage?.total_tokens ??
+              sum(calls.data?.flatMap((call) => [call.prompt_eval_count, call.eval_count])),
+          ),
+          Cost: cost(output?.usage?.cost ?? sum(calls.data?.map((call) => call.cost))),
         }}
       />
       <Card title="Timeline">
-        <Timeline entries={entries} live={!isOver(job)} />
+        <Timeline entries={entries} run={job.status} />
       </Card>
       {output !== null && (
         <Card title="Output">

@@ -3,8 +3,9 @@ import type { ActionRequest, ActionResponse, Job } from '../../jobs/job.js';
 import { post, url } from '../api.js';
 import { textOf } from '../format.js';
 import { useAction } from '../hooks.js';
-import { Code, Problem } from '../parts/basics.js';
+import { Problem } from '../parts/basics.js';
 import { Field, Form, textIn } from '../parts/form.js';
+import { Arguments } from './tool-call.js';
 
 interface Question {
   id: string;
@@ -69,7 +70,7 @@ function Request({ request, alone }: { request: ActionRequest; alone: boolean })
       <legend>
         <code>{tool}</code> {type === 'approval' ? 'needs approval' : 'needs its output'}
       </legend>
-      <Code value={request.arguments} />
+      <Arguments given={request.arguments} />
       {type === 'tool_output' ? (
         <Field label="Output">
           <textarea name={id} class="mono" />

@@ -1,4 +1,5 @@
 import type { ComponentChild, VNode } from 'preact';
+import type { JobStatus } from '../../jobs/job.js';
 import type { Usage } from '../../models/usage.js';
 import { cost, count, duration } from '../format.js';
 import { Code, Status } from '../parts/basics.js';
@@ -6,12 +7,12 @@ import { Markdown } from '../parts/markdown.js';
 import type { Entry } from './entries.js';
 import { ToolCall } from './tool-call.js';
 
-export function spent({ prompt_tokens, completion_tokens, cost: price }: Usage): string {
+function spent({ prompt_tokens, completion_tokens, cost: price }: Usage): string {
   const tokens = `${count(prompt_tokens)} tokens in, ${count(completion_tokens)} out`;
   return price === null ? tokens : `${tokens}, cost ${cost(price)}`;
 }
 
-function contentOf(entry: Entry, live: boolean): ComponentChild {
+function contentOf(entry: Entry, run: JobStatus): ComponentChild {
   switch (entry.type) {
     case 'status':
       return <Status status={entry.status} />;
@@ -20,7 +21,7 @@ function contentOf(entry: Entry, live: boolean): ComponentChild {
     case 'stdout':
       return <Code value={entry.text} />;
     case 'call':
-      return <ToolCall call={entry.call} live={live} open />;
+      return <ToolCall call={entry.call} run={run} open />;
     case 'model':
       return (
         <>
@@ -33,14 +34,14 @@ function contentOf(entry: Entry, live: boolean): ComponentChild {
   }
 }
 
-export function Timeline({ entries, live }: { entries: Entry[]; live: boolean }): VNode {
+export function Timeline({ entries, run }: { entries: Entry[]; run: JobStatus }): VNode {
   const start = entries[0]?.at ?? 0;
   return (
     <ol class="timeline">
       {entries.map((entry) => (
         <li key={entry.key}>
           <small>+{duration(entry.at - start)}</small>
-          <div class="stack">{contentOf(entry, live)}</div>
+          <div class="stack">{contentOf(entry, run)}</div>
         </li>
       ))}
     </ol>

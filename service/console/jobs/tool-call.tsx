@@ -1,8 +1,13 @@
 import type { VNode } from 'preact';
 import type { CallOutcome } from '../../assistants/message.js';
+import type { Job } from '../../jobs/job.js';
+import { get, url } from '../api.js';
+import { isRecord } from '../format.js';
+import { useLoad } from '../hooks.js';
 import { hrefOf } from '../location.js';
 import { Code, Fold, Problem, Status } from '../parts/basics.js';
 import { Files } from '../parts/files.js';
+import { PythonOutput, type ExecOutput } from '../python/output.js';
 import { printed } from './entries.js';
 import { useJob } from './watch.js';
 
@@ -12,34 +17,70 @@ export type ShownCall = Partial<Omit<CallOutcome, 'status'>> & {
   status: string;
 };
 
+/** Text of several lines, such as code, is shown as it was written, and the other values as JSON. */
+export function Arguments({ given }: { given: unknown }): VNode {
+  if (!isRecord(given)) return <Code value={given} />;
+  const entries = Object.entries(given);
+  const long = entries.filter(
+    ([name, value]) => typeof value === 'string' && (name === 'code' || value.includes('\n')),
+  );
+  const rest = entries.filter((entry) => !long.includes(entry));
+  return (
+    <>
+      {rest.length > 0 && <Code value={Object.fromEntries(rest)} />}
+      {long.map(([name, value]) => (
+        <>
+          <small>{name}</small>
+          <Code value={value} />
+        </>
+      ))}
+    </>
+  );
+}
+
 function LiveOutput({ jobId }: { jobId: string }): VNode | null {
   const text = printed(useJob(jobId).entries);
   return text ? <Code value={text} /> : null;
 }
 
-/** `live` says that its run goes on. `open` shows all of it at once, with the files that it made. */
-export function ToolCall({ call, live, open }: { call: ShownCall; live?: boolean; open?: boolean }): VNode {
-  const { code } = call.arguments;
-  const running = call.status === 'in_progress';
+/** For as long as its job is kept, code's output is shown as such, and not as the JSON that the model was given. */
+function Outcome({ call }: { call: ShownCall }): VNode {
+  const codeJob = call.name === 'code_interpreter' ? call.job_id : null;
+  const job = useLoad(() => (codeJob ? get<Job>(url`jobs/${codeJob}`) : undefined), [codeJob]).data;
+  const python = job?.kind === 'python.exec' ? (job.output as ExecOutput | null) : null;
+  return (
+    <>
+      <Problem error={call.error} />
+      <small>output</small>
+      {python ? <PythonOutput output={{ ...python, files: [] }} /> : <Code value={call.output} />}
+      <Files files={call.files} />
+    </>
+  );
+}
+
+/** `run` is the status of the job that made the call, if that job is being followed. */
+export function ToolCall({
+  call,
+  run,
+  open,
+}: {
+  call: ShownCall;
+  run?: Job['status'];
+  open?: boolean;
+}): VNode {
+  const finished = call.status !== 'in_progress';
+  const running = !finished && run === 'in_progress';
+  const pending = run === 'requires_action' || run === 'queued' ? 'waiting' : 'unfinished';
   const summary = (
     <>
-      <code>{call.name}</code> <Status status={running && !live ? 'unfinished' : call.status} />
+      <code>{call.name}</code> <Status status={finished || running ? call.status : pending} />
     </>
   );
   return (
     <Fold class="call" summary={summary} open={open}>
-      <Code value={call.name === 'code_interpreter' && typeof code === 'string' ? code : call.arguments} />
-      {running && live && call.job_id && call.name === 'code_interpreter' && (
-        <LiveOutput jobId={call.job_id} />
-      )}
-      <Problem error={call.error} />
-      {call.output && (
-        <>
-          <small>Result</small>
-          <Code value={call.output} />
-        </>
-      )}
-      <Files files={call.files} />
+      <Arguments given={call.arguments} />
+      {running && call.job_id && call.name === 'code_interpreter' && <LiveOutput jobId={call.job_id} />}
+      {finished && <Outcome call={call} />}
       {call.job_id && <a href={hrefOf('jobs', call.job_id)}>Open this call's job</a>}
     </Fold>
   );

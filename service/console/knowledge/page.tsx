@@ -58,6 +58,7 @@ function Store({ store, onChange }: { store: VectorStore; onChange: () => void }
         .catch((error: Error) => failures.push(`${file.name}: ${error.message}`));
       files.reload();
     }
+    onChange();
     if (failures.length > 0) throw new Error(failures.join('\n'));
   }
 
@@ -71,7 +72,11 @@ function Store({ store, onChange }: { store: VectorStore; onChange: () => void }
     <ConfirmButton
       question={`Take ${file.filename} out of this store?`}
       action={action}
-      work={() => remove(path + url`/files/${file.id}`).then(files.reload)}
+      work={() =>
+        remove(path + url`/files/${file.id}`)
+          .then(files.reload)
+          .then(onChange)
+      }
     >
       Remove
     </ConfirmButton>

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { post, submit, upload, url } from '../api.js';
+import { post, submit, uploadAll, url } from '../api.js';
 import { duration } from '../format.js';
 import { useAction } from '../hooks.js';
 import { JobControls } from '../jobs/controls.js';
@@ -75,11 +75,11 @@ export function PythonPage(): VNode {
   async function start(form: FormData): Promise<void> {
     const code = textIn(form, 'code');
     const packages = textIn(form, 'packages').split(/\s+/).filter(Boolean);
-    const uploaded = await Promise.all(files.map((file) => upload(file)));
+
     const { id } = await submit('python.exec', {
       code,
       session: pad.session,
-      files: uploaded.map((file) => ({ file_id: file.id })),
+      files: await uploadAll(files),
       packages: packages.length > 0 ? packages : undefined,
     });
     setFiles([]);

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { JsonSchema } from '../../base/json-schema.js';
 import { useAction } from '../hooks.js';
 import { Problem } from '../parts/basics.js';
+import { Attachments } from '../parts/files.js';
 import { Field, Form, textIn } from '../parts/form.js';
 import { SchemaInput, valueOf } from '../parts/schema-input.js';
 import type { StageGraph } from './graph.js';
@@ -11,11 +12,17 @@ import type { StageGraph } from './graph.js';
 export function NextStep(props: {
   next: Record<string, JsonSchema>;
   stages: StageGraph['stages'];
-  onStep: (goto: string, values: Record<string, unknown>) => Promise<void>;
+  onStep: (goto: string, values: Record<string, unknown>, files: File[]) => Promise<void>;
 }): VNode {
   const moves = Object.keys(props.next);
   const [goto, setGoto] = useState(moves[0] ?? '');
+  const [files, setFiles] = useState<File[]>([]);
   const action = useAction();
+  const first = useRef<HTMLSelectElement>(null);
+  // The last step's form took the focus away with it.
+  useEffect(() => {
+    if (document.activeElement === document.body) first.current?.focus();
+  }, []);
   const { properties = {}, required = [] } = (props.next[goto] ?? {}) as {
     properties?: Record<string, JsonSchema>;
     required?: string[];
@@ -25,13 +32,13 @@ export function NextStep(props: {
   function step(form: FormData): Promise<void> {
     const filled = fields.filter(([name]) => textIn(form, name) !== '');
     const values = filled.map(([name, schema]) => [name, valueOf(schema, textIn(form, name), name)] as const);
-    return props.onStep(goto, Object.fromEntries(values));
+    return props.onStep(goto, Object.fromEntries(values), files);
   }
 
   return (
     <div class="stack">
       <Field label="Move to" hint={props.stages[goto]?.description}>
-        <select value={goto} onChange={(event) => setGoto(event.currentTarget.value)}>
+        <select ref={first} value={goto} onChange={(event) => setGoto(event.currentTarget.value)}>
           {moves.map((move) => (
             <option>{move}</option>
           ))}
@@ -54,6 +61,7 @@ export function NextStep(props: {
         <Problem error={action.error} />
         <div class="row">
           <button class="primary">Take step</button>
+          <Attachments files={files} onChange={setFiles} />
         </div>
       </Form>
     </div>

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { HistoryEntry } from '../../sessions/session.js';
 import type { ToolStepOutput } from '../../stages/contract.js';
 import type { Position } from '../../stages/position.js';
-import { get, list, run, url } from '../api.js';
+import { get, list, run, uploadAll, url } from '../api.js';
 import { time } from '../format.js';
 import { useAction, useLoad } from '../hooks.js';
 import { go, hrefOf, setQuery, type Place } from '../location.js';
@@ -37,9 +37,17 @@ function Step({ entry, open }: { entry: HistoryEntry; open: boolean }): VNode {
 
 function Session({ tool, session }: { tool: Tool; session: string }): VNode {
   const { data, error, history, reload } = useSession<Position>(url`tools/${tool.name}`, session);
-  async function step(goto: string, values: object): Promise<void> {
+  async function step(goto: string, values: object, picked: File[]): Promise<void> {
+    const files = await uploadAll(picked);
     // The form was made for this version, and someone else may have moved the session since.
-    const input = { tool: tool.name, session, goto, arguments: values, expected_version: data?.version };
+    const input = {
+      tool: tool.name,
+      session,
+      goto,
+      arguments: values,
+      files,
+      expected_version: data?.version,
+    };
     await run('tool.step', input).finally(reload);
   }
   return (

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Total } from '../../models/totals.js';
 import { list, url } from '../api.js';
+import { useAssistants } from '../assistants/picker.js';
 import { cost, count } from '../format.js';
 import { useLoad } from '../hooks.js';
 import { setQuery, type Place } from '../location.js';
@@ -52,7 +53,7 @@ function Totals({
 }: {
   rows: Total[];
   title: string;
-  name: (row: Total) => unknown;
+  name: (row: Total) => string | null | undefined;
 }): VNode {
   return (
     <Table
@@ -78,6 +79,7 @@ export function UsagePage({ query }: Place): VNode {
     () => Promise.all([by(''), by('day'), by('model'), by('assistant')]),
     [period],
   );
+  const named = useAssistants().data;
   const [[all] = [], daily = [], models = [], assistants = []] = data ?? [];
   return (
     <div class="page">
@@ -109,7 +111,11 @@ export function UsagePage({ query }: Place): VNode {
             )}
           </div>
           <Totals rows={models} title="Model" name={(row) => row.model} />
-          <Totals rows={assistants} title="Assistant" name={(row) => row.assistant} />
+          <Totals
+            rows={assistants}
+            title="Assistant"
+            name={(row) => named?.find(({ id }) => id === row.assistant)?.name ?? row.assistant}
+          />
           <Fold summary="Each day, in UTC">
             <Totals rows={daily} title="Day" name={(row) => row.day} />
           </Fold>
