@@ -7,7 +7,7 @@ import { every, within } from '../base/time.js';
 import { startAttempt, type Claim, type RunningAttempt } from './attempt.js';
 import type { Core } from './core.js';
 import type { QueueName } from './job.js';
-import { parseDelivery, queuePrefix } from './outbox.js';
+import { OVERDUE_MS, parseDelivery, queuePrefix } from './outbox.js';
 import { Slots, type Slot } from './slots.js';
 import { storeError } from './values.js';
 
@@ -18,9 +18,19 @@ const HAND_BACK_MS = 2000;
 
 interface Running {
   id: string;
-  deliveryId: string;
+  /** Its BullMQ job, or else the outbox entry that stands for a lock. */
+  hold: { delivery: string } | { entry: string };
   token: string;
   attempt: RunningAttempt;
+}
+
+export type Handed = Pick<Claim, 'record' | 'journal'>;
+
+/** A free slot that a job submitted in this process can go straight to, which saves half of a short job's time. */
+export interface Reservation {
+  taker: { token: string; worker: string; lease_ms: number };
+  /** Runs the job if the script handed it over, and frees the slot either way. */
+  settle(claim: Promise<Handed | undefined>): void;
 }
 
 export interface Consumer {
@@ -57,6 +67,7 @@ export async function startConsumer(
   const slots = new Slots(settings.concurrency[queue]);
   const running = new Set<Running>();
   const handling = new Set<Promise<void>>();
+  const leaseMs = settings.lock_ms - OVERDUE_MS;
   let stopping = false;
 
   async function abandonIfTaken({ id, token, attempt }: Running): Promise<void> {
@@ -64,8 +75,8 @@ export async function startConsumer(
       attempt.abandon();
   }
 
-  async function runClaim(claim: Claim, deliveryId: string, slot: Slot): Promise<void> {
-    const entry = { id: claim.id, deliveryId, token: claim.token, attempt: startAttempt(core, claim, slot) };
+  async function runClaim(claim: Claim, hold: Running['hold'], slot: Slot): Promise<void> {
+    const entry = { id: claim.id, hold, token: claim.token, attempt: startAttempt(core, claim, slot) };
     running.add(entry);
     if (stopping) entry.attempt.drain();
     // Someone else settling a running job is a cancel or an expiry.
@@ -108,10 +119,36 @@ export async function startConsumer(
         worker: workerId,
         free_slots: slots.free,
       });
-      if (record) await runClaim({ id, token, record, journal }, delivery.id ?? '', slot);
+      if (record) await runClaim({ id, token, record, journal }, { delivery: delivery.id ?? '' }, slot);
     }
     slot.close();
     await delivery.moveToCompleted(null, token, false);
+  }
+
+  function track(work: Promise<void>, slot: Slot): void {
+    const handled = work
+      // The lock runs out, and the job goes to whichever worker is next.
+      .catch((error: unknown) => log.warn({ err: error, queue }, 'gave up a job'))
+      .finally(() => {
+        slot.close();
+        handling.delete(handled);
+      });
+    handling.add(handled);
+  }
+
+  function reserve(): Reservation | undefined {
+    if (stopping || slots.free <= 0) return undefined;
+    const slot = slots.take();
+    const token = randomUUID();
+    async function run(handed: Handed | undefined): Promise<void> {
+      if (!handed) return;
+      const { root: id, rank, generation } = handed.record;
+      await runClaim({ id, token, ...handed }, { entry: `${queue}|${rank}|${id}-${generation}` }, slot);
+    }
+    return {
+      taker: { token, worker: workerId, lease_ms: leaseMs },
+      settle: (claim) => track(claim.then(run), slot),
+    };
   }
 
   /** Gives whether there was a job. */
@@ -119,16 +156,10 @@ export async function startConsumer(
     const token = randomUUID();
     const delivery = (await worker.getNextJob(token, { block })) as Delivery | undefined;
     if (!delivery) return false;
-    if (stopping) return delivery.moveToWait(token).then(() => false);
+    // The slot may have gone to a reservation while the fetch was blocked.
+    if (stopping || slots.free <= 0) return delivery.moveToWait(token).then(() => false);
     const slot = slots.take();
-    const handled = handle(delivery, token, slot)
-      // The lock runs out, and the job goes to whichever worker is next.
-      .catch((error: unknown) => log.warn({ err: error, delivery: delivery.id }, 'gave up a job'))
-      .finally(() => {
-        slot.close();
-        handling.delete(handled);
-      });
-    handling.add(handled);
+    track(handle(delivery, token, slot), slot);
     return true;
   }
 
@@ -149,18 +180,18 @@ export async function startConsumer(
 
   const stopRenewing = every(settings.lock_ms / 3, log, async () => {
     const held = [...running];
-    if (held.length === 0) return;
-    const lost = new Set(
-      await worker.extendJobLocks(
-        held.map((entry) => entry.deliveryId),
-        held.map((entry) => entry.token),
-        settings.lock_ms,
-      ),
-    );
-    for (const entry of held) if (lost.has(entry.deliveryId)) entry.attempt.abandon();
+    const leased = held.flatMap(({ hold }) => ('entry' in hold ? [Date.now() + leaseMs, hold.entry] : []));
+    const locked = held.flatMap(({ hold, ...rest }) => ('delivery' in hold ? [{ ...hold, ...rest }] : []));
+    if (leased.length > 0) await core.redis.zadd(core.key('outbox'), 'XX', ...leased);
+    if (locked.length > 0) {
+      const [ids, tokens] = [locked.map(({ delivery }) => delivery), locked.map(({ token }) => token)];
+      const lost = new Set(await worker.extendJobLocks(ids, tokens, settings.lock_ms));
+      for (const { delivery, attempt } of locked) if (lost.has(delivery)) attempt.abandon();
+    }
     await Promise.all(held.map(abandonIfTaken));
   });
   void fetchLoop();
+  core.reserve.set(queue, reserve);
 
   return {
     queue,

@@ -2,6 +2,7 @@ import type { Config } from '../base/config/schema.js';
 import type { Logger } from '../base/logger.js';
 import type { KeyName, Redis } from '../base/redis.js';
 import type { KeyStore } from '../keys/store.js';
+import type { Reservation } from './consumer.js';
 import type { Kind } from './kind.js';
 import type { RunScript } from './scripts.js';
 import type { Values } from './values.js';
@@ -21,4 +22,6 @@ export interface Core {
   wakeups: Wakeups;
   keys: KeyStore;
   kinds: Map<string, Kind>;
+  /** For each queue that this process serves. Gives nothing if no slot is free. */
+  reserve: Map<string, () => Reservation | undefined>;
 }

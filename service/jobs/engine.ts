@@ -107,6 +107,7 @@ export async function connectEngine(
     wakeups: await createWakeups(subscriber, key),
     keys: createKeyStore(redis, key),
     kinds: new Map(),
+    reserve: new Map(),
   };
   const queries = createQueries(core);
   const jobs: JobClient = {

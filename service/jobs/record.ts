@@ -13,6 +13,7 @@ export interface JobRecord {
   parent?: string;
   depth: string;
   priority: string;
+  rank: string;
   order_key?: string;
   cannot_ask?: string;
   retry_of?: string;

@@ -2,6 +2,7 @@ import { notFound, OffstageError } from '../base/errors.js';
 import { newId, sha256 } from '../base/ids.js';
 import { checkCallback } from './callback-request.js';
 import type { BatchRequest, RetryRequest, Submission } from './client.js';
+import type { Handed } from './consumer.js';
 import type { Core } from './core.js';
 import { draftJob, FORMAT, type Draft } from './draft.js';
 import { fingerprint } from './fingerprint.js';
@@ -80,7 +81,19 @@ async function submit(
     max_active: await core.keys.maxConcurrentJobs(caller),
   };
   const args = { ...planned, ...limits, caller, drafts, idempotency };
-  const { id, refused } = await core.scriptNow<{ id: string; refused?: string }>('submit', args);
+  const [only] = drafts.length === 1 ? drafts : [];
+  const reservation = only && core.reserve.get(String(only.fields.queue))?.();
+  const result = core.scriptNow<{ id: string; refused?: string; claim?: Handed }>('submit', {
+    ...args,
+    taker: reservation?.taker,
+  });
+  reservation?.settle(
+    result.then(
+      ({ claim }) => claim,
+      () => undefined,
+    ),
+  );
+  const { id, refused } = await result;
   if (id === planned.id) return id;
 
   await discard();

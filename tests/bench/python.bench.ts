@@ -1,5 +1,8 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { loadConfig } from '../../service/base/config/load.js';
@@ -38,9 +41,15 @@ async function race<Name extends string>(contenders: Record<Name, () => Promise<
   return Object.fromEntries(medians) as Record<Name, number>;
 }
 
-function exec(app: Client, input: object): Promise<number> {
+/** With node:http, since `fetch` would add over a millisecond of the client's own. */
+function exec({ url, key }: Client, input: object): Promise<number> {
   return timed(async () => {
-    const { error } = await app.run('python.exec', input);
+    const sent = request(`${url}/v1/jobs?wait=120`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${key}` },
+    });
+    const [response] = await once(sent.end(JSON.stringify({ kind: 'python.exec', input })), 'response');
+    const { error } = (await json(response)) as any;
     if (error) throw new Error(error.message);
   });
 }
@@ -50,7 +59,7 @@ async function againstColdPython(app: Client, interpreter: string): Promise<Row[
   const rows = [];
   for (const [measure, code, factor] of [
     ['Trivial job, in a fresh sandbox', '6 * 7', 3],
-    ['1,000-row groupby, in a fresh sandbox', GROUPBY, 25],
+    ['1,000-row groupby, in a fresh sandbox', GROUPBY, 40],
   ] as const) {
     const { ours, theirs } = await race({ ours: () => exec(app, { code }), theirs: () => cold(code) });
     const against = `${ms(theirs)}, cold python3 (${(theirs / ours).toFixed(1)} times)`;
@@ -62,7 +71,20 @@ async function againstColdPython(app: Client, interpreter: string): Promise<Row[
       met: theirs / ours >= factor,
     });
   }
-  return rows;
+  const clients = Array.from({ length: 4 }, () => async () => {
+    for (let n = 0; n < 50; n++) await exec(app, { code: GROUPBY });
+  });
+  const perSecond = 200_000 / (await timed(() => Promise.all(clients.map((client) => client()))));
+  return [
+    ...rows,
+    {
+      measure: 'The same groupby, sustained by 4 clients',
+      ours: `${perSecond.toFixed(0)} a second`,
+      against: '',
+      target: 'none',
+      met: true,
+    },
+  ];
 }
 
 async function againstJupyter(app: Client, interpreter: string): Promise<Row[]> {

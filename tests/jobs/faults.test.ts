@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import { Redis } from 'ioredis';
 import type { Settings } from '../../service/base/config/schema.js';
+import { clientFor } from '../support/client.js';
 import { newInstallation } from '../support/installation.js';
 import { spawnNode } from '../support/process.js';
 import { startRedis } from '../support/redis-server.js';
@@ -37,9 +38,9 @@ async function install(settings: Settings = {}) {
     api: await site.start({ queues: [], kinds: scriptKinds }),
     startWorker: () => site.start({ api: false, queues: ['tool'], kinds: scriptKinds }),
     async spawnWorker() {
-      const worker = await spawnNode(WORKER, site.env, /ready/);
+      const worker = await spawnNode(WORKER, site.env, /\S+(?= ready)/);
       cleanUps.push(worker.kill);
-      return worker;
+      return { ...worker, api: clientFor(worker.readyText, site.key) };
     },
   };
 }
@@ -89,6 +90,22 @@ describe('a worker that is killed', () => {
     expect(['done', 'unsafe', 'turned', 'child'].map((name) => probe.named(name).length)).toEqual([
       1, 1, 1, 1,
     ]);
+  });
+
+  test('keeps a job that it accepted itself for longer than a lock, and loses it to another only by dying', async () => {
+    const { api, spawnWorker, startWorker } = await install();
+    const worker = await spawnWorker();
+    const ops = [{ hit: probe.url('own-done') }, { hit: probe.hold('own'), repeatable: true }];
+    const { id, status } = await worker.api.submit('test.tool', { ops });
+    expect(status).toBe('in_progress');
+    await probe.reached('own');
+    await startWorker();
+    await api.run('test.tool', { ops: [{ sleep: 4000 }] });
+    expect(probe.named('own')).toHaveLength(1);
+
+    await worker.kill();
+    probe.release('own');
+    expect(await api.wait(id)).toMatchObject({ attempts: 2, output: { results: ['1', '2'] } });
   });
 
   test('fails its job once too many workers have died under it', async () => {

@@ -3,6 +3,6 @@ import { loadConfig } from '../../service/base/config/load.js';
 import { startService } from '../../service/main.js';
 import { scriptKinds } from './script-kind.js';
 
-const service = await startService(loadConfig(), { api: false, queues: ['tool'], kinds: scriptKinds });
+const service = await startService(loadConfig(), { api: true, queues: ['tool'], kinds: scriptKinds });
 process.once('SIGTERM', () => service.stop().then(() => process.exit(0)));
-console.log('ready');
+console.log(`${service.url} ready`);

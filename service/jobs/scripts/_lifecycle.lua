@@ -28,9 +28,30 @@ local function count_running_time(job)
   redis.call('HSET', job.key, 'run_ms', job.run_ms, 'seen_ms', now)
 end
 
+local function read_hash(key)
+  local flat, hash = redis.call('HGETALL', key), {}
+  for i = 1, #flat, 2 do hash[flat[i]] = flat[i + 1] end
+  return hash
+end
+
+-- `taker` holds the attempt's token and its worker. Gives the record and its journal.
+local function start_attempt(job, taker)
+  if redis.call('HSETNX', job.key, 'started_ms', now) == 1 then redis.call('HSET', job.key, 'attempts', 1) end
+  redis.call('HSET', job.key, 'token', taker.token, 'worker', taker.worker, 'seen_ms', now)
+  set_status(job, 'in_progress')
+  if job.streaming then
+    redis.call('HDEL', job.key, 'streaming')
+    append_event(job.id, '{"type":"reset"}')
+  end
+  return { record = read_hash(job.key), journal = read_hash(job.key .. ':journal') }
+end
+
 -- From here on, no write of the current attempt counts.
 local function revoke(job)
-  if job.token then count_running_time(job) end
+  if job.token then
+    count_running_time(job)
+    redis.call('ZREM', prefix .. 'outbox', outbox_entry(job))
+  end
   job.token = nil
   redis.call('HDEL', job.key, 'token')
   redis.call('SREM', prefix .. 'jobs:dispatched', job.id)
@@ -101,7 +122,8 @@ local function end_job(job, outcome)
 end
 
 -- `draft` holds a new job's id, its record's fields and its kind's own writes.
-local function create_job(draft)
+-- A `taker` is a free slot in the submitting process. If the job goes straight to it, this gives the claim.
+local function create_job(draft, taker)
   local key = job_key(draft.id)
   set_fields(key, draft.fields)
   local job = draft.fields
@@ -115,5 +137,13 @@ local function create_job(draft)
   set_status(job, 'queued')
   apply(draft.writes)
   -- Only the head of an inbox is ever on a queue. Ending it dispatches the next.
-  if not job.order_key or redis.call('RPUSH', inbox_key(job), job.id) == 1 then admit(job) end
+  if job.order_key and redis.call('RPUSH', inbox_key(job), job.id) > 1 then return end
+  if not taker or redis.call('EXISTS', prefix .. 'jobs:ready:' .. job.queue) == 1 then return admit(job) end
+
+  -- Nothing is waiting, so nothing is overtaken. In place of a lock, the job has an outbox entry that is not yet
+  -- due. The taker keeps putting it off; if the taker dies, the sweeper enqueues it like any other.
+  job.generation = redis.call('HINCRBY', key, 'generation', 1)
+  redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
+  redis.call('ZADD', prefix .. 'outbox', now + taker.lease_ms, outbox_entry(job))
+  return start_attempt(job, taker)
 end
