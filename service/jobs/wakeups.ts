@@ -1,4 +1,5 @@
 import type { KeyName, Redis } from '../base/redis.js';
+import type { JobRecord } from './record.js';
 
 /** Pub/sub drops messages, so every waiter also looks again this often, and after a reconnect. */
 const RECHECK_MS = 2000;
@@ -8,6 +9,11 @@ type Listener = () => void;
 export interface Wakeups {
   /** Calls `listener` when the job or batch may have settled. Gives the function that stops it. */
   onSettled(id: string, listener: Listener): () => void;
+  /** Whether anything in this process waits for the job, beside its own attempt. */
+  isAwaited(id: string): boolean;
+  /** Wakes this process's waiters, and spares them the read: `ended` gives the record until they have had their turn. */
+  handOver(id: string, record: JobRecord): void;
+  ended(id: string): JobRecord | undefined;
   /** Yields at once, then each time the job or batch may have settled, until `signal` aborts. */
   settlements(id: string, signal: AbortSignal): AsyncGenerator<void>;
   /** The same, for each time the job's event stream may have grown. */
@@ -16,6 +22,7 @@ export interface Wakeups {
 
 export async function createWakeups(subscriber: Redis, key: KeyName): Promise<Wakeups> {
   const listeners = new Map<string, Set<Listener>>();
+  const ended = new Map<string, JobRecord>();
   const wake = (topic: string): void => listeners.get(topic)?.forEach((listener) => listener());
 
   // Settlements share one channel, which saves each waiting request a round trip. Events are many, so each job has its own.
@@ -53,6 +60,13 @@ export async function createWakeups(subscriber: Redis, key: KeyName): Promise<Wa
 
   return {
     onSettled: listen,
+    isAwaited: (id) => (listeners.get(id)?.size ?? 0) > 1,
+    handOver(id, record) {
+      ended.set(id, record);
+      wake(id);
+      setImmediate(() => ended.delete(id));
+    },
+    ended: (id) => ended.get(id),
     settlements: changes,
     async *events(id, signal) {
       const channel = key('events', id);

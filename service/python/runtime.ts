@@ -10,6 +10,8 @@ import { refuseUnlessAllowed, withPackages } from './packages/names.js';
 import type { PackageSets } from './packages/sets.js';
 import { Pool } from './pool.js';
 
+const TEARDOWN_DELAY_MS = 3;
+
 /** What a code worker runs Python with. */
 export class Runtime {
   readonly pool: Pool;
@@ -69,7 +71,8 @@ export class Runtime {
     try {
       return await this.execute({ python, call, job, settings });
     } finally {
-      python.kill();
+      // Tearing down its namespaces would take the processor from the reply.
+      setTimeout(() => python.kill(), TEARDOWN_DELAY_MS);
     }
   }
 
