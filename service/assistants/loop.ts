@@ -12,7 +12,7 @@ import { RunState } from './run-state.js';
 import { composeScript, type ScriptPart } from './script.js';
 import { fromStored } from './stored.js';
 import type { Dependencies } from './stores.js';
-import { fencedCalls, offersOf, openToolsets, type Offers } from './toolbox.js';
+import { fencedCalls, offersOf, openToolsets, type Offer, type Offers } from './toolbox.js';
 import type { ToolResult } from './toolsets/toolset.js';
 
 interface Answer {
@@ -90,7 +90,9 @@ async function converse(run: RunState): Promise<Answer> {
     if (!fenced && run.calling === 'unknown') run.calling = 'native';
 
     const fields = { ...originOf(completion), content: textBlocks(content), ...(fenced && { fenced }) };
-    const results = await takeRound(run, round, planCalls(run, offers, calls), fields);
+    // Some servers ignore `tool_choice`.
+    const allowed = run.plan.options.tool_choice === 'none' ? new Map<string, Offer>() : offers;
+    const results = await takeRound(run, round, planCalls(run, allowed, calls), fields);
     const answer = results.find((result) => result.answer !== undefined)?.answer;
     if (answer !== undefined) return toolAnswer(run, round + 1, answer, request, completion);
   }

@@ -286,6 +286,13 @@ describe('tools', () => {
     expect(far.hits.map(({ given }) => given.n)).toEqual([1, 2]);
   });
 
+  test('with tool_choice none, a call that the model makes anyway is not run', async () => {
+    model.reply(calling('echo'), 'Done');
+    const { output } = await run({ tools: [echo], tool_choice: 'none' });
+    expect(far.hits).toEqual([]);
+    expect(output).toMatchObject({ text: 'Done', steps: [{ error: { code: 'unknown_tool' } }] });
+  });
+
   test('tools come first and the schema last, with a repair', async () => {
     const schema = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
     const input = {
