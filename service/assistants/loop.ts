@@ -31,8 +31,8 @@ function writtenCalls(run: RunState, round: number, text: string, offers: Offers
   if (run.plan.options.tool_choice === 'none') return [];
   const calls = fencedCalls(text, offers, run.calling);
   // An answer often quotes the code that found it, which is no request to run it again.
-  const quotes = calls.every((call) =>
-    run.calls.some((made) => isSameCall(call, made) && !made.outcome?.error),
+  const quotes = calls.every(
+    (call) => !call.malformed && run.calls.some((made) => isSameCall(call, made) && !made.outcome?.error),
   );
   return quotes ? [] : calls.map((call, at) => ({ ...call, id: callId(run, round, at) }));
 }

@@ -1,5 +1,6 @@
 import { sha256 } from '../base/ids.js';
 import type { Write } from '../base/redis.js';
+import { readArguments } from '../models/index.js';
 import { fencesIn, jsonObjectIn } from './fences.js';
 import { toStored } from './stored.js';
 import { threadKeys } from './thread-keys.js';
@@ -88,8 +89,7 @@ export function fencedCalls(text: string, offers: Offers, calling: Calling): Fen
   return fencesIn(text).flatMap((fence): FencedCall[] => {
     if (fence.info === 'tool' && calling === 'fenced') {
       const { name, arguments: given } = jsonObjectIn(fence.body) ?? {};
-      const parsed = jsonObjectIn(typeof given === 'string' ? given : JSON.stringify(given ?? {}));
-      return [{ name: typeof name === 'string' ? name : 'unreadable_tool_block', arguments: parsed ?? {} }];
+      return [{ name: typeof name === 'string' ? name : 'unreadable_tool_block', ...readArguments(given) }];
     }
     for (const [name, offer] of offers) {
       const call = offer.owner.toolset.readFence?.(fence, calling);

@@ -8,7 +8,7 @@ function malformed(problem: string): Arguments {
   return { arguments: {}, malformed: `${problem} The tool was not run. Call it again with one JSON object.` };
 }
 
-function readArguments(given: unknown): Arguments {
+export function readArguments(given: unknown): Arguments {
   if (typeof given === 'string') {
     try {
       // Some models encode their arguments twice.

@@ -13,6 +13,7 @@ import { readTotals } from './totals.js';
 import { createTransport } from './transport.js';
 import type { Models } from './types.js';
 
+export { readArguments } from './incoming.js';
 export { checkResponseFormat, responseFormat, type ResponseFormat } from './response-format.js';
 export { estimateTextTokens, estimateTokens } from './tokens.js';
 export type * from './types.js';

@@ -293,6 +293,16 @@ describe('tools', () => {
     expect(output).toMatchObject({ text: 'Done', steps: [{ error: { code: 'unknown_tool' } }] });
   });
 
+  test('a fenced call whose arguments cannot be read is not run', async () => {
+    const fenced = (given: unknown) =>
+      `\`\`\`tool\n${JSON.stringify({ name: 'echo', arguments: given })}\n\`\`\``;
+    model.reply(fenced(''), fenced('{"n": 1'), fenced([1]), fenced('{"n": 2}'), 'Done');
+    const { output } = await run({ tools: [echo], tool_calling: 'fenced' });
+    expect(far.hits.map(({ given }) => given)).toEqual([{}, { n: 2 }]);
+    const refused = { error: { code: 'invalid_arguments' } };
+    expect(output.steps).toMatchObject([{ error: null }, refused, refused, { error: null }]);
+  });
+
   test('tools come first and the schema last, with a repair', async () => {
     const schema = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
     const input = {

@@ -114,7 +114,7 @@ export interface Toolset {
 /** How the model calls tools. It is `unknown` while tools are on offer and the model has yet to call one. */
 export type Calling = 'native' | 'fenced' | 'unknown';
 
-export type FencedCall = Pick<ToolCall, 'name' | 'arguments'>;
+export type FencedCall = Pick<ToolCall, 'name' | 'arguments'> & { malformed?: string };
 
 export interface ThreadFile extends FileOutput {
   /** The tools that an attachment was meant for. Null for any. */
