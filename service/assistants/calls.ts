@@ -18,6 +18,9 @@ export type Planned = { stored: StoredCall; index: number } & (
   | { owner: OpenToolset; name: string; perform(call: ToolCall): Promise<ToolResult> }
 );
 
+/** A call that was refused for one of these left no result that a repeat could be sent back to. */
+const NO_RESULT = new Set(['unknown_tool', 'too_many_calls', 'invalid_arguments']);
+
 export function isSameCall(a: Pick<StoredCall, 'name' | 'arguments'>, b: StoredCall | undefined): boolean {
   return a.name === b?.name && isDeepStrictEqual(a.arguments, b.arguments);
 }
@@ -38,12 +41,11 @@ export function planCalls(
   calls: { id: string; name: string; arguments: Record<string, unknown>; malformed?: string }[],
 ): Planned[] {
   const most = run.platform.config.assistants.max_calls_per_round;
-  let previous = run.calls.at(-1);
+  let previous = run.calls.findLast(({ outcome }) => !NO_RESULT.has(outcome?.error?.code ?? ''));
   return calls.map(({ id, name, arguments: given, malformed }, index): Planned => {
     const offer = offers.get(name);
     const stored: StoredCall = { id, tool: offer?.owner.entry.type ?? null, name, arguments: given };
     const repeated = run.plan.settings.skip_repeated_calls && isSameCall(stored, previous);
-    previous = stored;
     const refuse = (code: string, message: string, hint: string): Planned => ({
       stored,
       index,
@@ -59,6 +61,7 @@ export function planCalls(
     if (problem !== undefined)
       return refuse('invalid_arguments', `The arguments are wrong: ${problem}.`, 'Mend them and call again.');
     if (repeated) return refuse('repeated_call', 'This call is the same as the last.', 'Use that result.');
+    previous = stored;
     const { owner } = offer;
     return { stored, index, owner, name: offer.function.name, perform: (call) => owner.toolset.call(call) };
   });

@@ -303,6 +303,15 @@ describe('tools', () => {
     expect(output.steps).toMatchObject([{ error: null }, refused, refused, { error: null }]);
   });
 
+  test('with skip_repeated_calls, a call that was put off to the next round runs there', async () => {
+    const most = app.services.config.assistants.max_calls_per_round;
+    const call = (n: number) => ({ name: 'echo', arguments: { n } });
+    const tooMany = Array.from({ length: most + 1 }, (_, n) => call(n));
+    model.reply({ calls: tooMany }, { calls: [call(most)] }, 'Done');
+    const { output } = await run({ tools: [echo], skip_repeated_calls: true });
+    expect(output.steps.slice(most)).toMatchObject([{ error: { code: 'too_many_calls' } }, { error: null }]);
+  });
+
   test('tools come first and the schema last, with a repair', async () => {
     const schema = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
     const input = {
