@@ -312,6 +312,13 @@ describe('tools', () => {
     expect(output.steps.slice(most)).toMatchObject([{ error: { code: 'too_many_calls' } }, { error: null }]);
   });
 
+  test('answer_stage on a tool that has no stages is refused', async () => {
+    const input = { message: 'Go', tools: [{ ...echo, answer_stage: 'done' }] };
+    const { status, body } = await app.request('POST', '/v1/jobs', { kind: 'assistant.run', input });
+    expect(status).toBe(400);
+    expect(body.error.param).toContain('tools[0].answer_stage');
+  });
+
   test('tools come first and the schema last, with a repair', async () => {
     const schema = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
     const input = {

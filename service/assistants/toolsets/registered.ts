@@ -1,4 +1,4 @@
-import { notFound } from '../../base/errors.js';
+import { notFound, OffstageError } from '../../base/errors.js';
 import type { ToolCallOutput, ToolSummary } from '../../tools/index.js';
 import type { AssistantParts } from '../parts.js';
 import { statefulEntry, statefulToolset, type StatefulEntry } from './stateful.js';
@@ -30,7 +30,19 @@ export async function runTool(tool: string, call: ToolCall, { model }: RunScope)
 /** `{type: NAME}`. Function tools and stateful tools share their names, so only a look-up tells which it is. */
 export const registeredToolset = defineToolset<StatefulEntry, unknown>({
   entry: statefulEntry,
-  check: async (entry, parts, param) => void (await lookUp(parts, entry.type, `${param}.type`)),
+  async check(entry, parts, at) {
+    const { name, type } = await lookUp(parts, entry.type, `${at}.type`);
+    const param = `${at}.answer_stage`;
+    if (type !== 'stateful' && entry.answer_stage !== undefined)
+      throw new OffstageError(
+        'invalid_request',
+        `${param}: "${name}" is a function tool, and has no stages.`,
+        {
+          param,
+          hint: 'Leave it out.',
+        },
+      );
+  },
   async open(entry, scope) {
     const { name, type, description, parameters } = await scope.ctx.step(
       `${scope.key}/look-up`,
