@@ -7,15 +7,19 @@ const SECRET_NAME = /key|token|auth|secret|sig|cookie/i;
 export type Mask = (text: string) => string;
 
 /** Hides credentials in text that is about to be stored: servers quote a key when they refuse it. */
-export function createMask({ providers, secrets }: Config): Mask {
-  const credentials = Object.values(providers).flatMap(({ api_key = '', base_url, headers, query }) => {
-    const url = base_url === undefined ? undefined : new URL(base_url);
-    const named = [...Object.entries({ ...headers, ...query }), ...(url?.searchParams ?? [])];
-    const values = named.filter(([name]) => SECRET_NAME.test(name)).map(([, value]) => value);
-    return [api_key, url?.password ?? '', ...values.map((value) => value.replace(/^(Bearer|Basic) /i, ''))];
-  });
-  const hidden = [...credentials, ...Object.values(secrets)]
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .sort((a, b) => b.length - a.length);
-  return (text) => hidden.reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
+export function createMask(config: Config): Mask {
+  const credentials = Object.values(config.providers).flatMap(
+    ({ api_key = '', base_url, headers, query }) => {
+      const url = base_url === undefined ? undefined : new URL(base_url);
+      const named = [...Object.entries({ ...headers, ...query }), ...(url?.searchParams ?? [])];
+      const values = named.filter(([name]) => SECRET_NAME.test(name)).map(([, value]) => value);
+      return [api_key, url?.password ?? '', ...values.map((value) => value.replace(/^(Bearer|Basic) /i, ''))];
+    },
+  );
+  // Secrets are read on each use, since those of role files join them only when the service starts.
+  return (text) =>
+    [...credentials, ...Object.values(config.secrets)]
+      .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+      .sort((a, b) => b.length - a.length)
+      .reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
 }

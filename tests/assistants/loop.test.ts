@@ -33,6 +33,7 @@ beforeAll(async () => {
   site = await newInstallation({
     settings: { ...model.settings, providers: { openai } },
     homeFiles: {
+      'roles/keeper.toml': '[envs]\nSHOP_KEY = ["role-file-secret", "Opens the shop"]\n',
       'mcp.json': JSON.stringify({ mcpServers: { sums: { command: process.execPath, args: [server] } } }),
     },
   });
@@ -317,6 +318,13 @@ describe('tools', () => {
     const { status, body } = await app.request('POST', '/v1/jobs', { kind: 'assistant.run', input });
     expect(status).toBe(400);
     expect(body.error.param).toContain('tools[0].answer_stage');
+  });
+
+  test("a role file's secret is masked in the record of a model call", async () => {
+    model.reply('It is role-file-secret.');
+    const { id } = await run({ role: 'keeper' });
+    const { data } = await app.ok('GET', `/v1/model_calls?job=${id}`);
+    expect(data).toMatchObject([{ content: 'It is ***.' }]);
   });
 
   test('tools come first and the schema last, with a repair', async () => {
