@@ -174,6 +174,10 @@ describe('code_interpreter', () => {
     expect(
       await install(`${log}\n${use}`, true, code('import demo\n[demo.ANSWER, open("log").read()]')),
     ).toMatchObject([{ error: { code: 'packages_installed' } }, { result: [42, 'once'] }]);
+    expect(await install(`${log}; ${use}`, true, code('open("log").read()'))).toMatchObject([
+      { error: { code: 'packages_installed' } },
+      { result: 'once' },
+    ]);
   });
 });
 

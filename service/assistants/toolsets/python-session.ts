@@ -114,10 +114,16 @@ async function exec(call: ToolCall, input: ExecInput, entry: CodeEntry, scope: C
   return { ...ran, notice: noticeOf(session, begun) };
 }
 
+const HARMLESS = /^((import|from)\s[\w., *]+|#.*|try:|except.*:|(utils\.)?install_packages\([^()]*\))?$/;
+
 /** Whether running the code again up to its `install_packages` would do nothing twice. */
 function startsWithInstall(code: string): boolean {
-  const before = code.split('install_packages(', 1).join('').split('\n').slice(0, -1);
-  return before.every((line) => /^\s*((import|from)\s[\w., *]+|#.*|try:|except.*:)?\s*$/.test(line));
+  // Any of its calls may be the one that stopped it. With none in sight, the call is in a function of earlier code.
+  const last = code.lastIndexOf('install_packages(');
+  if (last < 0) return false;
+  const before = code.slice(0, last).split(/[\n;]/);
+  const lead = before.pop() ?? '';
+  return !lead.includes(')') && before.every((statement) => HARMLESS.test(statement.trim()));
 }
 
 /** Running Python cannot wait for a person, so the call has ended, and the assistant asks. */
