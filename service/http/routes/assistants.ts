@@ -4,7 +4,8 @@ import { role } from '../../assistants/role.js';
 import { pageOf, pageQuery, type Page } from '../../base/paging.js';
 import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
-import { deletion, threadRoutes } from './threads.js';
+import { deletion } from './shapes.js';
+import { threadRoutes } from './threads.js';
 
 const tag = 'Assistants';
 

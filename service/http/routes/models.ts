@@ -5,12 +5,9 @@ import { modelCall } from '../../models/records.js';
 import { total, totalsQuery } from '../../models/totals.js';
 import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
+import { wholeListOf } from './shapes.js';
 
 const tag = 'Models';
-
-function wholeListOf(item: z.ZodType): z.ZodType {
-  return z.object({ object: z.literal('list'), data: z.array(item), has_more: z.literal(false) });
-}
 
 export function modelRoutes({ models }: Services): Route[] {
   return [

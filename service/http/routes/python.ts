@@ -5,9 +5,9 @@ import { packageSet } from '../../python/packages/sets.js';
 import { sessionObject } from '../../python/sessions/records.js';
 import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
+import { deletion } from './shapes.js';
 
 const tag = 'Python';
-const deleted = z.object({ id: z.string(), object: z.string(), deleted: z.literal(true) });
 
 function sessionRoutes({ python: { sessions } }: Services): Route[] {
   return [
@@ -41,7 +41,7 @@ function sessionRoutes({ python: { sessions } }: Services): Route[] {
       path: '/v1/python/sessions/:session',
       tag,
       summary: 'Delete a session',
-      response: deleted,
+      response: deletion,
       async handle({ params }) {
         const { id } = await sessions.get(params.session);
         await sessions.remove(id);
@@ -76,7 +76,7 @@ function packageRoutes({ python: { packages } }: Services): Route[] {
       path: '/v1/python/packages/:id',
       tag,
       summary: 'Remove a package set. A job that names it builds it again.',
-      response: deleted,
+      response: deletion,
       async handle({ params: { id } }) {
         await packages.remove(id);
         return { id, object: 'python.package_set.deleted', deleted: true };

@@ -5,10 +5,9 @@ import { newThread, thread, threadChanges } from '../../assistants/thread-store.
 import { pageOf, pageQuery } from '../../base/paging.js';
 import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
+import { deletion } from './shapes.js';
 
 const tag = 'Threads';
-
-export const deletion = z.object({ id: z.string(), object: z.string(), deleted: z.literal(true) });
 
 const trace = z.stringbool().optional().describe('Gives tool calls and their results too.');
 

@@ -4,6 +4,7 @@ import type { CatalogEntry } from '../../catalog/catalog.js';
 import { summaryOf } from '../../tools/index.js';
 import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
+import { wholeListOf } from './shapes.js';
 
 const tag = 'Tools';
 const jsonSchema = z.record(z.string(), z.unknown());
@@ -36,10 +37,6 @@ const listQuery = pageQuery.extend({
   order: z.enum(['asc', 'desc']).default('asc').describe('By name.'),
   type: toolType.optional(),
 });
-
-function wholeListOf(item: z.ZodType): z.ZodType {
-  return z.object({ object: z.literal('list'), data: z.array(item), has_more: z.literal(false) });
-}
 
 function listed({ id, tool, source, updated_at }: CatalogEntry): z.infer<typeof listedTool> {
   return { id, object: 'tool', ...summaryOf(tool), source, updated_at };
