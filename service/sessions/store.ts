@@ -24,7 +24,7 @@ export interface SessionStore<Definition, State> {
   checkSize(state: unknown): void;
   /**
    * Writes for `step.write` that store the session as given (the caller raises `version`), add `step` to its
-   * history and restart its idle time. Throws `state_too_large`.
+   * history and restart its idle time. One that has been deleted since it was loaded stays deleted. Throws `state_too_large`.
    */
   save(session: Session<Definition, State>, step: Pick<HistoryEntry, 'job_id' | 'input' | 'output'>): Write[];
   /** Writes that restart the idle time of a session that a job used without changing it. */
@@ -139,13 +139,20 @@ export function createSessionStore<Definition, State>(
       const now = unixSeconds();
       const entry = JSON.stringify({ format: 1, version, created_at: now, ...step });
       const history_bytes = keptHistory([...session.history_bytes, Buffer.byteLength(entry)]);
-      return [
-        ['SET', recordKey(id), JSON.stringify({ ...session, updated_at: now, history_bytes })],
-        ['RPUSH', historyKey(id), entry],
-        ['LTRIM', historyKey(id), -history_bytes.length, -1],
-        ['ZADD', listKey(name), 'NX', creationScore(), id],
-        ...touch(session),
-      ];
+      const record = JSON.stringify({ ...session, updated_at: now, history_bytes });
+      // Only a first save creates anything, so a step that was running cannot bring a deleted session back.
+      const stored: Write[] =
+        session.history_bytes.length === 0
+          ? [
+              ['SET', recordKey(id), record],
+              ['RPUSH', historyKey(id), entry],
+              ['ZADD', listKey(name), 'NX', creationScore(), id],
+            ]
+          : [
+              ['SET', recordKey(id), record, 'XX'],
+              ['RPUSHX', historyKey(id), entry],
+            ];
+      return [...stored, ['LTRIM', historyKey(id), -history_bytes.length, -1], ...touch(session)];
     },
 
     async history(name, which) {

@@ -37,6 +37,7 @@ beforeAll(async () => {
     '/quote': ({ body }) => ({ content: `To ${body.arguments.city}`, state: { price: 12 } }),
     '/plain': () => ({ content: 'A blog post', author: 'A. Writer' }),
     '/hello': () => 'Welcome',
+    '/delete': () => app.ok('DELETE', '/v1/tools/doomed/sessions/one'),
   });
   site = await newInstallation({
     settings: model.settings,
@@ -232,6 +233,16 @@ describe('a session', () => {
     expect((await step()).output.stage).toBe('middle');
     const { output } = await app.ok('POST', '/v1/tools/changing/sessions/one/reset');
     expect([output.stage, output.version, output.state]).toEqual(['new', 3, {}]);
+  });
+
+  test('stays deleted when a step that was running ends', async () => {
+    await save('doomed', form({ handler: { http: { url: `${hook.url}/delete` } } }));
+    const step = stepper('doomed', 'one');
+    expect((await step('middle', { text: 'Oslo' })).output.content).toMatchObject({ deleted: true });
+    expect((await app.request('GET', '/v1/tools/doomed/sessions/one')).status).toBe(404);
+    expect((await app.ok('GET', '/v1/tools/doomed/sessions')).data).toEqual([]);
+    expect((await step()).output).toMatchObject({ stage: 'init', version: 0 });
+    expect((await app.ok('GET', '/v1/tools/doomed/sessions/one/history')).data).toHaveLength(1);
   });
 
   test('can be listed, read with its history, and deleted', async () => {
