@@ -63,14 +63,31 @@ export async function readPage<Item extends { id: string }>(
     : redis.zrangebyscore(index, min, max, 'LIMIT', 0, query.limit + 1));
   const ids = found.slice(0, query.limit);
   if (backwards) ids.reverse();
-  const data = (await Promise.all(ids.map(load))).filter((item) => item !== undefined);
-  return {
-    object: 'list',
-    data,
-    first_id: data[0]?.id ?? null,
-    last_id: data.at(-1)?.id ?? null,
-    has_more: found.length > query.limit,
-  };
+  return loadPage(ids, load, found.length > query.limit);
+}
+
+/** A page of things whose names are their ids, in the order of those names. A cursor need not exist. */
+export function pageByName<Item extends { id: string }>(
+  names: string[],
+  load: PageSource<Item>['load'],
+  { order, after, before, limit }: PageQuery,
+): Promise<Page<Item>> {
+  const [low, high] = order === 'asc' ? [after, before] : [before, after];
+  const found = names
+    .filter((name) => (low === undefined || name > low) && (high === undefined || name < high))
+    .sort();
+  if (order === 'desc') found.reverse();
+  const ids = before !== undefined && after === undefined ? found.slice(-limit) : found.slice(0, limit);
+  return loadPage(ids, load, found.length > limit);
+}
+
+async function loadPage<Item extends { id: string }>(
+  ids: string[],
+  load: PageSource<Item>['load'],
+  has_more: boolean,
+): Promise<Page<Item>> {
+  const data = (await Promise.all(ids.map((id) => load(id)))).filter((item) => item !== undefined);
+  return { object: 'list', data, first_id: data[0]?.id ?? null, last_id: data.at(-1)?.id ?? null, has_more };
 }
 
 const REMOVED_CURSOR_SECONDS = 3600;

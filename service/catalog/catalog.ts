@@ -1,6 +1,6 @@
 import type { Config } from '../base/config/schema.js';
 import { notFound, OffstageError } from '../base/errors.js';
-import type { Page, PageQuery } from '../base/paging.js';
+import { pageByName, type Page, type PageQuery } from '../base/paging.js';
 import type { Plugins } from '../base/plugins.js';
 import { applyWrites, type KeyName, type Redis } from '../base/redis.js';
 import { unixSeconds } from '../base/time.js';
@@ -90,19 +90,11 @@ export function createCatalog(
       });
     },
 
-    async list({ type, order, after, before, limit }) {
+    async list({ type, ...query }) {
       const all = new Map(Object.entries(await redis.hgetall(types)));
       for (const [name, { tool }] of fromPlugins) all.set(name, tool.type);
-      const [low, high] = order === 'asc' ? [after, before] : [before, after];
-      const names = [...all.keys()]
-        .filter((name) => type === undefined || all.get(name) === type)
-        .filter((name) => (low === undefined || name > low) && (high === undefined || name < high))
-        .sort();
-      if (order === 'desc') names.reverse();
-      const page = before !== undefined && after === undefined ? names.slice(-limit) : names.slice(0, limit);
-      const data = (await Promise.all(page.map(find))).filter((entry) => entry !== undefined);
-      const [first_id = null, last_id = null] = [data[0]?.id, data.at(-1)?.id];
-      return { object: 'list', data, first_id, last_id, has_more: names.length > limit };
+      const names = [...all.keys()].filter((name) => type === undefined || all.get(name) === type);
+      return pageByName(names, find, query);
     },
 
     async save(name, text) {

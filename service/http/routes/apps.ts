@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { appObject, pythonApp, type AppObject } from '../../aui/catalog.js';
+import { appObject, pythonApp } from '../../aui/catalog.js';
 import { render } from '../../aui/render.js';
-import { pageOf, pageQuery, type Page } from '../../base/paging.js';
+import { pageByName, pageOf, pageQuery } from '../../base/paging.js';
 import { route, type Route } from '../route.js';
 import type { Services } from '../services.js';
 import { acteRoutes } from './acte.js';
@@ -24,15 +24,7 @@ export function appRoutes(services: Services): Route[] {
       summary: 'List apps by name',
       query: listQuery,
       response: pageOf(appObject),
-      async handle({ query: { limit, order, after } }): Promise<Page<AppObject>> {
-        const all = await aui.apps.names();
-        const rest = (order === 'asc' ? all : all.toReversed()).filter(
-          (name) => after === undefined || (order === 'asc' ? name > after : name < after),
-        );
-        const data = await Promise.all(rest.slice(0, limit).map((name) => aui.apps.get(name)));
-        const ends = { first_id: data[0]?.id ?? null, last_id: data.at(-1)?.id ?? null };
-        return { object: 'list', data, ...ends, has_more: rest.length > limit };
-      },
+      handle: async ({ query }) => pageByName(await aui.apps.names(), (name) => aui.apps.get(name), query),
     }),
     route({
       method: 'put',
