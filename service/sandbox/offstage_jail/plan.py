@@ -1,4 +1,4 @@
-"""What the service asks for. `plan.ts` writes these."""
+"""What the service asks for. `launch.ts`, `parent.ts` and `program.ts` write these."""
 
 from __future__ import annotations
 
