@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { mkdir, mkdtemp, chmod, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -28,6 +28,9 @@ const PRINT_PATH_IF_SUPPORTED =
   'import os, sys; assert sys.version_info >= (3, 9); print(os.path.realpath(sys.executable))';
 const NO_PYTHON = 'No Python 3.9 or later was found. Install one, or name one in OFFSTAGE_PYTHON.';
 
+/** With no index in reach, a build is slow to fail, and every start would wait for it. */
+const RETRY_AFTER_MS = 3600 * 1000;
+
 export function pythonFolder({ home }: Config): string {
   return join(home, 'python');
 }
@@ -39,6 +42,11 @@ function managedLink(config: Config): string {
 
 function problemFile(config: Config): string {
   return join(pythonFolder(config), 'problem.txt');
+}
+
+function failedRecently(config: Config): boolean {
+  const file = problemFile(config);
+  return existsSync(file) && Date.now() - statSync(file).mtimeMs < RETRY_AFTER_MS;
 }
 
 function readyEnvironment(config: Config): Environment | undefined {
@@ -146,6 +154,7 @@ async function buildAndPublish(python: string, config: Config, report: Report): 
 export async function ensureEnvironment(config: Config, report: Report): Promise<Environment> {
   const ready = readyEnvironment(config);
   if (ready) return ready;
+  if (failedRecently(config)) return findEnvironment(config);
   const python = await systemPython(config.home);
   if (python === undefined) return findEnvironment(config);
   report(`Installing pandas, matplotlib and other Python packages into ${pythonFolder(config)} (once)`);
@@ -154,8 +163,9 @@ export async function ensureEnvironment(config: Config, report: Report): Promise
     await rm(problemFile(config), { force: true });
     return await findEnvironment(config);
   } catch (error) {
-    const problem = `The managed environment could not be built: ${messageOf(error)}`;
-    // Only `doctor` reads this, and a home folder that cannot be written may be the very problem.
+    const retry = `A start tries again after an hour, or once ${problemFile(config)} is deleted.`;
+    const problem = `The managed environment could not be built: ${messageOf(error)}\n${retry}`;
+    // A home folder that cannot be written may be the very problem.
     await writeFile(problemFile(config), problem).catch(() => undefined);
     return { interpreter: python, managed: false, problem };
   }

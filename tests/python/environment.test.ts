@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
@@ -31,4 +31,20 @@ test('when it cannot be built, plain Python is used, the cause is kept, and no h
   expect(environment).toMatchObject({ managed: false, problem: expect.stringContaining('cloudpickle') });
   expect(await findEnvironment(config)).toEqual(environment);
   expect(readdirSync(join(home, 'python'))).toEqual(['problem.txt']);
+});
+
+test('a build that failed is tried again an hour later, and not at every start', async () => {
+  Object.assign(process.env, { PIP_NO_INDEX: '1', PIP_FIND_LINKS: home, UV_OFFLINE: '1', UV_NO_CACHE: '1' });
+  const config = loadConfig({}, { OFFSTAGE_HOME: home });
+  const { problem } = await ensureEnvironment(config, () => undefined);
+  const file = join(home, 'python', 'problem.txt');
+  expect(problem).toContain(file);
+  // A build is announced first, so this stops one before it begins.
+  const announce = () => {
+    throw new Error('building');
+  };
+  expect(await ensureEnvironment(config, announce)).toMatchObject({ managed: false, problem });
+  const earlier = new Date(Date.now() - 3601_000);
+  utimesSync(file, earlier, earlier);
+  await expect(ensureEnvironment(config, announce)).rejects.toThrow('building');
 });
