@@ -28,7 +28,10 @@ test('when it cannot be built, plain Python is used, the cause is kept, and no h
   Object.assign(process.env, { PIP_NO_INDEX: '1', PIP_FIND_LINKS: home, UV_OFFLINE: '1', UV_NO_CACHE: '1' });
   const config = loadConfig({}, { OFFSTAGE_HOME: home });
   const environment = await ensureEnvironment(config, () => undefined);
-  expect(environment).toMatchObject({ managed: false, problem: expect.stringContaining('cloudpickle') });
+  expect(environment).toMatchObject({
+    managed: false,
+    problem: expect.stringContaining('charset-normalizer'),
+  });
   expect(await findEnvironment(config)).toEqual(environment);
   expect(readdirSync(join(home, 'python'))).toEqual(['problem.txt']);
 });
