@@ -5,7 +5,11 @@ import { basename } from 'node:path';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { Command } from 'commander';
 import { z } from 'zod';
+import { coreFromEnvironment } from '../../service/base/config/core.js';
+import { modelsFromEnvironment } from '../../service/base/config/models.js';
+import { pythonFromEnvironment } from '../../service/base/config/python.js';
 import { settingsSchema } from '../../service/base/config/schema.js';
+import { webFromEnvironment } from '../../service/base/config/web.js';
 import { main } from '../../service/cli/program.js';
 import * as pluginApi from '../../service/plugin-api.js';
 import { startOffstage, type Offstage } from '../support/installation.js';
@@ -25,6 +29,20 @@ async function commands() {
   const [program] = parse.mock.contexts;
   parse.mockRestore();
   return commandFacts(program as Command);
+}
+
+/** The names that the settings look up in the environment. */
+function variables() {
+  const names: string[] = [];
+  const watched = new Proxy({}, { get: (_, name) => void names.push(String(name)) });
+  for (const reader of [
+    coreFromEnvironment,
+    modelsFromEnvironment,
+    pythonFromEnvironment,
+    webFromEnvironment,
+  ])
+    reader(watched);
+  return names;
 }
 
 function packageExports() {
@@ -66,6 +84,7 @@ const PARTS: Record<string, () => Iterable<string> | Promise<Iterable<string>>> 
     ]),
   commands,
   settings: () => schemaFacts('', settingsSchema, 'input').map((line) => line.slice(1)),
+  variables,
   exports: packageExports,
   nodes: nodePack,
 };
