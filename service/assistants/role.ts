@@ -32,6 +32,9 @@ const FEATURE_OF: Record<string, string> = {
   code_interpreter: 'exec_code',
   workspace: 'exec_code',
   da_tool: 'exec_code',
+  swe_tool: 'exec_code',
+  // Another assistant has its own role, and could run code on this one's behalf.
+  assistant: 'exec_code',
   subtask: 'subtask',
   survey: 'survey',
 };
