@@ -236,6 +236,18 @@ describe('Ollama', () => {
   });
   const end = { ...says({}), done: true, done_reason: 'stop', ...timing, ...counts };
 
+  test('is not asked for a forced call, which it cannot make', async () => {
+    const tools = [{ type: 'function', function: { name: 'look' } }];
+    const { error } = await at.app.run('assistant.run', {
+      model,
+      message: 'Go',
+      tools,
+      tool_choice: 'required',
+    });
+    expect(error.message).toContain('tool_choice');
+    expect(at.model.requests).toEqual([]);
+  });
+
   test('gets its context size, keep-alive, seed, schema and images, and its timings are recorded', async () => {
     at.model.reply({ chunks: [says({ content: '{"city":' }), says({ content: '"Oslo"}' }), end] });
     const files = [{ file_id: await at.app.upload('a.png', PNG) }];

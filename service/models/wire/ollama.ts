@@ -69,6 +69,11 @@ function toMessages(messages: Message[]): object[] {
 function toBody({ target, request }: WireCall): object {
   const { tool_choice, temperature, top_p, seed, reasoning_effort, response_format: format } = request;
   const { options, ...extra } = target.settings.extra_body ?? {};
+  if (tool_choice === 'required')
+    throw new Failure('cannot be made to call a tool: Ollama has no tool_choice "required".', {
+      kind: 'lasting',
+      hint: 'Leave tool_choice out, and ask for the call in the instructions.',
+    });
   // Ollama has no `tool_choice`: the nearest thing is to offer only the tools that may be called.
   const tools = request.tools?.filter(({ name }) =>
     typeof tool_choice === 'object' ? name === tool_choice.name : tool_choice !== 'none',
