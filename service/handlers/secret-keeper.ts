@@ -17,7 +17,9 @@ export function keepSecrets(config: Config): SecretKeeper {
   const given = new Map<string, string>();
 
   function maskText(text: string): string {
-    for (const [name, value] of given) text = text.replaceAll(value, () => `[secret ${name}]`);
+    // The longest first, or a secret that holds another would be left half shown.
+    const longestFirst = [...given].sort(([, a], [, b]) => b.length - a.length);
+    for (const [name, value] of longestFirst) text = text.replaceAll(value, () => `[secret ${name}]`);
     return text;
   }
 

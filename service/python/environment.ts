@@ -40,7 +40,7 @@ function managedLink(config: Config): string {
   return join(pythonFolder(config), `env-${sha256(readFileSync(REQUIREMENTS)).slice(0, 12)}`);
 }
 
-function problemFile(config: Config): string {
+export function problemFile(config: Config): string {
   return join(pythonFolder(config), 'problem.txt');
 }
 

@@ -4,7 +4,7 @@ import { loadConfig } from '../../base/config/load.js';
 import type { Config } from '../../base/config/schema.js';
 import { OffstageError } from '../../base/errors.js';
 import { findProgram } from '../../base/programs.js';
-import { ensureEnvironment } from '../../python/environment.js';
+import { ensureEnvironment, problemFile } from '../../python/environment.js';
 import { note } from '../terminal.js';
 import { BUBBLEWRAP, REDIS } from './installers.js';
 import { howToInstall, installPrograms } from './programs.js';
@@ -44,6 +44,7 @@ export async function provide(config: Config, needs: { redis: boolean; python: b
 
 export async function setup(): Promise<void> {
   const config = loadConfig();
-  rmSync(noBubblewrapFile(config.home), { force: true });
+  for (const failure of [noBubblewrapFile(config.home), problemFile(config)])
+    rmSync(failure, { force: true });
   await provide(config, { redis: true, python: true });
 }
