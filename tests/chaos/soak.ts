@@ -7,7 +7,8 @@ import { startCluster } from './cluster.js';
 import { defineTools, planLoad, sendLoad } from './load.js';
 import type { StandIns } from './stand-ins.js';
 
-const JOBS_PER_ROUND = 100;
+/** Low enough to be kept up beside other work: what Redis holds follows the rate. */
+const JOBS_PER_ROUND = 50;
 const ROUND_MS = 5000;
 /** Retention is short, so that Redis reaches its steady size in the first quarter. */
 const RETENTION_DAYS = 30 / 86_400;
@@ -51,6 +52,7 @@ export async function soak(standIns: StandIns, seconds: number, seed: number): P
           total((pid) => Number(/VmRSS:\s+(\d+)/.exec(proc(`${pid}/status`))![1])) / 1024,
         descriptors: total((pid) => readdirSync(`/proc/${pid}/fd`).length),
         processes: total(countProcesses),
+        'Redis keys': await redis.dbsize(),
         'Redis memory, MB': Number(/used_memory:(\d+)/.exec(await redis.info('memory'))![1]) / 2 ** 20,
       });
     }

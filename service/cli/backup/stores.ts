@@ -40,6 +40,6 @@ export async function withStores(work: (stores: Stores) => Promise<void>): Promi
     const own = await startPrivateRedis(redisProgram(config.home), redisFolder(config.home));
     await connected(config, own.url, work).finally(() => own.stop());
   } finally {
-    await lock.release();
+    lock.release();
   }
 }
