@@ -1,5 +1,5 @@
 import { constants, openSync, readSync } from 'node:fs';
-import { Socket, type SocketConstructorOpts } from 'node:net';
+import { Socket } from 'node:net';
 
 /** Past this rate a writer is made to wait, so endless printing cannot take the worker's processor. */
 const BYTES_PER_MS = 64 * 1024;
@@ -33,7 +33,7 @@ export function tapPipe(path: string, onData: (data: Buffer) => void): Tap {
     return false;
   }
   const options = { fd, writable: false, onread: { buffer, callback } };
-  const socket = new Socket(options as SocketConstructorOpts).on('error', () => undefined).resume();
+  const socket = new Socket(options).on('error', () => undefined).resume();
 
   function readNow(): number {
     try {
