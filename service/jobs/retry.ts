@@ -30,13 +30,26 @@ function requireForce({ force }: Seeding, jobId: string, key: string): void {
 }
 
 /** Copies what finished from one job's journal to its successor's, and likewise for each child that did not finish. */
-async function seed(seeding: Seeding, fromId: string, from: JobRecord, toId: string): Promise<void> {
+async function seed(
+  seeding: Seeding,
+  fromId: string,
+  from: JobRecord | undefined,
+  toId: string,
+): Promise<void> {
   const { core, rootId, writes } = seeding;
   const { values } = core;
-  const ending = await values.unpack<StoredError | null>(from.error ?? 'null');
+  const ending = await values.unpack<StoredError | null>(from?.error ?? 'null');
   // A failure that the job dealt with and got past stands, since the later steps were taken in the light of it.
   const stands = (key: string, { code, message }: StoredError): boolean =>
-    key !== from.last_step && (code !== ending?.code || message !== ending.message);
+    key !== from?.last_step && (code !== ending?.code || message !== ending.message);
+
+  async function seedChild(key: string, child?: JobRecord): Promise<void> {
+    writes.push(
+      ['RPUSH', core.key('job', rootId, 'seeded'), childId(toId, key)],
+      ['SADD', core.key('job', toId, 'seeded-calls'), key],
+    );
+    await seed(seeding, childId(fromId, key), child, childId(toId, key));
+  }
 
   async function fromChild(key: string, id: string): Promise<Entry | undefined> {
     const child = await readRecord(core, id);
@@ -45,8 +58,7 @@ async function seed(seeding: Seeding, fromId: string, from: JobRecord, toId: str
     if (child.status === 'completed') return { value: output };
     const error = await values.unpack<StoredError | null>(child.error ?? 'null');
     if (error && stands(key, error)) return { error, output: output ?? undefined };
-    writes.push(['RPUSH', core.key('job', rootId, 'seeded'), childId(toId, key)]);
-    await seed(seeding, id, child, childId(toId, key));
+    await seedChild(key, child);
     return undefined;
   }
 
@@ -58,7 +70,12 @@ async function seed(seeding: Seeding, fromId: string, from: JobRecord, toId: str
     return 'started' in entry || 'error' in entry ? undefined : entry;
   }
 
-  for (const [key, packed] of Object.entries(await core.redis.hgetall(core.key('job', fromId, 'journal')))) {
+  const journal = await core.redis.hgetall(core.key('job', fromId, 'journal'));
+  // A retry that ended before it made a call has no entry for it, but that child's journal was seeded.
+  for (const key of await core.redis.smembers(core.key('job', fromId, 'seeded-calls'))) {
+    if (!Object.hasOwn(journal, key)) await seedChild(key);
+  }
+  for (const [key, packed] of Object.entries(journal)) {
     const entry = await carried(key, await values.unpack<Entry>(packed));
     if (entry) writes.push(['HSET', core.key('job', toId, 'journal'), key, await values.pack(rootId, entry)]);
   }

@@ -399,6 +399,20 @@ describe('callbacks', () => {
   });
 });
 
+test("a retry of a retry that never started keeps a child's finished steps", async () => {
+  const flaky = { hit: probe.script('twice-flaky', [[200, 'fail']]), failOn: 'fail' };
+  const failed = await app.run('test.llm', {
+    ops: [child([child([{ hit: probe.url('twice-paid') }, flaky])])],
+  });
+  await app.submit('test.llm', { ops: [{ hit: probe.hold('twice-busy') }] });
+  await probe.reached('twice-busy');
+  const first = await app.ok('POST', `/v1/jobs/${failed.id}/retry`, {});
+  await app.cancel(first.id);
+  probe.release('twice-busy');
+  expect((await app.ok('POST', `/v1/jobs/${first.id}/retry?wait=60`, {})).status).toBe('completed');
+  expect(probe.named('twice-paid')).toHaveLength(1);
+});
+
 describe('the list of jobs', () => {
   test('is filtered by kind and status, and pages both ways', async () => {
     // Nothing serves this queue here, so these jobs stay queued.

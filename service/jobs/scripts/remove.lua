@@ -9,10 +9,12 @@ end
 local function delete_tree(id)
   local key = job_key(id)
   for _, child in ipairs(redis.call('LRANGE', key .. ':children', 0, -1)) do delete_tree(child) end
-  for _, seeded in ipairs(redis.call('LRANGE', key .. ':seeded', 0, -1)) do redis.call('UNLINK', job_key(seeded) .. ':journal') end
+  for _, seeded in ipairs(redis.call('LRANGE', key .. ':seeded', 0, -1)) do
+    redis.call('UNLINK', job_key(seeded) .. ':journal', job_key(seeded) .. ':seeded-calls')
+  end
   local last = load_job(id).order_key and inbox_key(load_job(id)) .. ':last'
   if last and redis.call('GET', last) == id then redis.call('DEL', last) end
-  delete(key, key .. ':seeded', key .. ':children', key .. ':journal', key .. ':events', key .. ':answered')
+  delete(key, key .. ':seeded', key .. ':seeded-calls', key .. ':children', key .. ':journal', key .. ':events', key .. ':answered')
 end
 
 local job = load_job(args.id)
