@@ -18,7 +18,11 @@ export class Activity {
   private heldBack = false;
   private parked: Parked | undefined;
 
-  constructor(private readonly slot: Slot) {
+  /** A child may park with no request of its own, behind a relative's. A root that did so could never be resumed. */
+  constructor(
+    private readonly slot: Slot,
+    private readonly isChild: boolean,
+  ) {
     this.paused = new Promise((resolve) => (this.pause = resolve));
   }
 
@@ -84,7 +88,7 @@ export class Activity {
     if (!this.parked && !this.draining) return;
     // On the next turn, so that the kind's code has started whatever follows the work that just settled.
     setImmediate(() => {
-      if (this.parked?.asks.length && this.operations === 0)
+      if (this.parked && (this.isChild || this.parked.asks.length > 0) && this.operations === 0)
         this.pause({ status: 'requires_action', parked: this.parked });
       else if (this.draining && !this.inStep && (this.heldBack || this.waits > 0))
         this.pause({ status: 'queued' });

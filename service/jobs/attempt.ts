@@ -100,7 +100,7 @@ export function startAttempt(core: Core, { id, token, record, journal }: Claim, 
     record,
     signal,
     log,
-    activity: new Activity(slot),
+    activity: new Activity(slot, record.parent !== undefined),
     fence: createFence(core, id, token, controller),
   };
 

@@ -208,6 +208,18 @@ describe('asking', () => {
     expect(result.error.code).toBe('approval_required');
   });
 
+  test('parks a root whose grandchild waits behind a parked child of another branch', async () => {
+    const later = child([{ hit: probe.hold('cousin') }, child([{ value: 2 }], 'cousins')]);
+    const first = child([{ hit: probe.url('cousin-first') }, { ask: 'first' }], 'cousins');
+    const { id } = await app.submit('test.tool', { ops: [{ all: [first, later] }] }, { timeout_seconds: 20 });
+    await probe.reached('cousin-first');
+    probe.release('cousin');
+    expect((await app.wait(id)).status).toBe('requires_action');
+    expect((await app.resume(id, [approve('first')])).output.results[0][1].results[1]).toEqual({
+      results: [2],
+    });
+  });
+
   test('parks a parent whose second child waits behind its parked first', async () => {
     const { id, status } = await run([
       { all: [child([{ ask: 'first' }], 'shared'), child([{ value: 2 }], 'shared')] },
