@@ -87,6 +87,12 @@ export function connectRedis(settings: RedisSettings, log: Logger, options: Opti
   return redis;
 }
 
+/** Milliseconds by the clock that the scripts use. Hosts' own clocks may differ by more than a lease. */
+export async function redisNow(redis: Redis): Promise<number> {
+  const [seconds, microseconds] = await redis.time();
+  return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+}
+
 /** Applies writes atomically, outside a job. Inside one, `step.write` does it. */
 export async function applyWrites(redis: Redis, writes: Write[]): Promise<void> {
   const results = await redis

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Worker, type Job as Delivery } from 'bullmq';
 import { OffstageError } from '../base/errors.js';
-import type { Redis } from '../base/redis.js';
+import { redisNow, type Redis } from '../base/redis.js';
 import { every, within } from '../base/time.js';
 import { startAttempt, type Claim, type RunningAttempt } from './attempt.js';
 import type { Core } from './core.js';
@@ -180,9 +180,12 @@ export async function startConsumer(
 
   const stopRenewing = every(settings.lock_ms / 3, log, async () => {
     const held = [...running];
-    const leased = held.flatMap(({ hold }) => ('entry' in hold ? [Date.now() + leaseMs, hold.entry] : []));
+    const leased = held.flatMap(({ hold }) => ('entry' in hold ? [hold.entry] : []));
     const locked = held.flatMap(({ hold, ...rest }) => ('delivery' in hold ? [{ ...hold, ...rest }] : []));
-    if (leased.length > 0) await core.redis.zadd(core.key('outbox'), 'XX', ...leased);
+    if (leased.length > 0) {
+      const until = (await redisNow(core.redis)) + leaseMs;
+      await core.redis.zadd(core.key('outbox'), 'XX', ...leased.flatMap((entry) => [until, entry]));
+    }
     if (locked.length > 0) {
       const [ids, tokens] = [locked.map(({ delivery }) => delivery), locked.map(({ token }) => token)];
       const lost = new Set(await worker.extendJobLocks(ids, tokens, settings.lock_ms));

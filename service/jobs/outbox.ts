@@ -1,6 +1,6 @@
 import { Queue, type JobsOptions } from 'bullmq';
 import type { Logger } from '../base/logger.js';
-import type { KeyName, Redis } from '../base/redis.js';
+import { redisNow, type KeyName, type Redis } from '../base/redis.js';
 import { QUEUES } from './job.js';
 
 export const CALLBACK_QUEUE = 'callbacks';
@@ -64,10 +64,10 @@ export function createOutbox(producer: Redis, key: KeyName, log: Logger, callbac
         );
       }
     },
-    sweep: async () =>
-      settle(
-        await producer.zrangebyscore(key('outbox'), '-inf', Date.now() - OVERDUE_MS, 'LIMIT', 0, SWEEP_SIZE),
-      ),
+    async sweep() {
+      const due = (await redisNow(producer)) - OVERDUE_MS;
+      await settle(await producer.zrangebyscore(key('outbox'), '-inf', due, 'LIMIT', 0, SWEEP_SIZE));
+    },
     close: async () => void (await Promise.all([...queues.values()].map((queue) => queue.close()))),
   };
 }

@@ -121,6 +121,16 @@ describe('a job', () => {
     expect(probe.order('rank-')).toEqual(['rank-busy', 'rank-a', 'rank-b1', 'rank-b2', 'rank-c']);
   });
 
+  test('stays with its worker on a host whose clock is ahead', async () => {
+    const { now } = Date;
+    Date.now = () => now() + 600_000;
+    try {
+      expect(await run([{ sleep: 1000 }])).toMatchObject({ status: 'completed', attempts: 1 });
+    } finally {
+      Date.now = now;
+    }
+  });
+
   test('is run even if its BullMQ job was lost', async () => {
     const { redis, key } = app.services;
     await app.submit('test.llm', { ops: [{ hit: probe.hold('lost-busy') }] });
