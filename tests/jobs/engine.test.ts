@@ -131,6 +131,20 @@ describe('a job', () => {
     }
   });
 
+  test('leaves nothing waiting if its BullMQ job is lost while it runs', async () => {
+    const { redis, key } = app.services;
+    const jobs = [{ hit: probe.url('gone-first') }, { hit: probe.hold('gone') }].map((op) => ({
+      kind: 'test.llm',
+      input: { ops: [op] },
+    }));
+    const { id } = (await app.ok('POST', '/v1/batches', { jobs })).jobs[1];
+    await probe.reached('gone');
+    await redis.del(key('queue', 'llm', `${id}-1`));
+    await until(async () => (await redis.hget(key('job', id), 'generation')) !== '1');
+    await app.cancel(id);
+    expect(await redis.zscore(key('jobs', 'ready', 'llm'), id)).toBeNull();
+  });
+
   test('is run even if its BullMQ job was lost', async () => {
     const { redis, key } = app.services;
     await app.submit('test.llm', { ops: [{ hit: probe.hold('lost-busy') }] });

@@ -11,7 +11,8 @@ local function lane_key(job, part) return prefix .. 'lane:' .. job.queue .. ':' 
 local function dispatch(job)
   job.generation = redis.call('HINCRBY', job.key, 'generation', 1)
   redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
-  redis.call('ZADD', prefix .. 'jobs:ready:' .. job.queue, 'NX', now, job.id)
+  -- A recovered job that is in progress may end without another claim, and nothing would then take it out.
+  if job.status == 'queued' then redis.call('ZADD', prefix .. 'jobs:ready:' .. job.queue, 'NX', now, job.id) end
   post(outbox_entry(job))
 end
 
