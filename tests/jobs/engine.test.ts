@@ -389,6 +389,18 @@ describe('batches', () => {
     expect(await newest()).toBe(before);
   });
 
+  test('call back when their last job is cancelled behind a parked one', async () => {
+    const holder = await app.run('test.tool', { ops: [{ ask: 'a' }], key: 'blocking' });
+    const { jobs } = await app.ok('POST', '/v1/batches', {
+      jobs: [job([], 'blocking')],
+      callback_url: probe.url('blocked'),
+    });
+    await probe.reached('blocked');
+    await app.cancel(jobs[0].id);
+    expect(JSON.parse((await probe.reached('blocked', 2)).body).status).toBe('completed');
+    await app.cancel(holder.id);
+  });
+
   test('can watch jobs that exist, under one callback', async () => {
     const running = await app.submit('test.tool', { ops: [{ hit: probe.hold('watched') }] });
     const ended = await run([]);

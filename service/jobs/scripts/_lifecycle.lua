@@ -82,6 +82,7 @@ end
 local function end_job(job, outcome)
   if ENDED[job.status] then return end
   local was_parked = job.status == 'requires_action'
+  local was_settled = is_settled(job)
   if job.status == 'queued' then leave_queue(job) end
   revoke(job)
   set_status(job, outcome.status)
@@ -115,8 +116,8 @@ local function end_job(job, outcome)
   for id in batches_of(job) do
     if redis.call('HINCRBY', batch_key(id), 'open', -1) == 0 then
       redis.call('HSET', batch_key(id), 'finished_ms', now)
-      -- A batch that was already settled, by a parked job, has news too when that job is cancelled or expires.
-      if was_parked then announce_settled(id, batch_key(id)) end
+      -- A batch that was already settled, by a parked or blocked job, has news too when that job is cancelled or expires.
+      if was_settled then announce_settled(id, batch_key(id)) end
     end
   end
 end
