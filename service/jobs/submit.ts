@@ -1,5 +1,5 @@
 import { notFound, OffstageError } from '../base/errors.js';
-import { newId, sha256 } from '../base/ids.js';
+import { isId, newId, sha256 } from '../base/ids.js';
 import { checkCallback } from './callback-request.js';
 import type { BatchRequest, RetryRequest, Submission } from './client.js';
 import type { Handed } from './consumer.js';
@@ -133,6 +133,8 @@ export function submitBatch(core: Core, request: BatchRequest, submission: Submi
       if (failure) throw failure.reason;
     }
     const watched = request.jobs.flatMap((entry) => ('id' in entry ? [entry.id] : []));
+    const malformed = watched.find((each) => !isId('job', each));
+    if (malformed !== undefined) throw notFound('job', malformed, { param: 'jobs' });
     const { callback_url, callback_secret } = request;
     const fields = { format: FORMAT, jobs: JSON.stringify(ids), callback_url, callback_secret };
     return { id, batch: { fields, members: [...new Set(ids)], watched } };

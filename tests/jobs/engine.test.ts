@@ -401,6 +401,12 @@ describe('batches', () => {
     await app.cancel(holder.id);
   });
 
+  test("are refused as a whole for a watched id that is not a job's", async () => {
+    const { id } = await run([]);
+    const { status } = await app.request('POST', '/v1/batches', { jobs: [job([]), { id: `${id}:events` }] });
+    expect([status, (await app.ok('GET', '/v1/jobs?limit=1')).first_id]).toEqual([404, id]);
+  });
+
   test('can watch jobs that exist, under one callback', async () => {
     const running = await app.submit('test.tool', { ops: [{ hit: probe.hold('watched') }] });
     const ended = await run([]);
