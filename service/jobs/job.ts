@@ -64,11 +64,19 @@ export const callbackFields = {
 /** Timers hold at most 2^31 ms. */
 const MAX_TIMEOUT_SECONDS = 14 * 24 * 3600;
 
+/** The end of the year 9999. */
+const LATEST_EXPIRY = 253_402_300_799;
+
 export const jobRequest = z.strictObject({
   kind: z.string(),
   input: z.unknown(),
   timeout_seconds: z.number().positive().max(MAX_TIMEOUT_SECONDS).optional().describe('Bounds running time.'),
-  expires_at: z.number().positive().optional().describe('Unix seconds. Bounds queued and parked time too.'),
+  expires_at: z
+    .number()
+    .positive()
+    .max(LATEST_EXPIRY, 'must be in Unix seconds, not milliseconds')
+    .optional()
+    .describe('Unix seconds. Bounds queued and parked time too.'),
   priority: z.number().int().min(1).max(10).optional().describe('1 goes first. Default 5, or 7 in a batch.'),
   metadata: z.record(z.string(), z.unknown()).optional(),
   ...callbackFields,

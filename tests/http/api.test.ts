@@ -24,6 +24,13 @@ describe('bad input', () => {
     ['an unknown field', { ...valid, timeout: 5 }, 400, 'invalid_request', /^timeout:/],
     ['a missing input field', { ...valid, input: {} }, 400, 'invalid_request', /input\.ops: required/],
     ['a priority out of range', { ...valid, priority: 0 }, 400, 'invalid_request', /^priority:/],
+    [
+      'milliseconds as expires_at',
+      { ...valid, expires_at: Date.now() },
+      400,
+      'invalid_request',
+      /not milliseconds/,
+    ],
     ['a duration as expires_at', { ...valid, expires_at: 3600 }, 400, 'invalid_request', /in the past/],
     [
       'a callback that is not HTTP',
