@@ -115,7 +115,9 @@ describe('a job', () => {
         (await app.submit('test.llm', { ops: [{ hit: probe.url(`rank-${name}`) }] }, { priority })).id,
       );
     }
-    await until(async () => (await app.services.redis.zcard(app.services.key('outbox'))) === 0);
+    await until(
+      async () => (await app.services.redis.zcard(app.services.key('queue', 'llm', 'prioritized'))) === 4,
+    );
     probe.release('rank-busy');
     await Promise.all(ids.map(app.wait));
     expect(probe.order('rank-')).toEqual(['rank-busy', 'rank-a', 'rank-b1', 'rank-b2', 'rank-c']);

@@ -12,7 +12,7 @@ import { until } from '../support/until.js';
 import { startProbe, type Probe } from './probe.js';
 import { scriptKinds } from './script-kind.js';
 
-const WORKER = ['--import', 'tsx', fileURLToPath(new URL('worker-process.js', import.meta.url))];
+const WORKER = [fileURLToPath(new URL('worker-process.js', import.meta.url))];
 let probe: Probe;
 let cleanUps: (() => unknown)[];
 

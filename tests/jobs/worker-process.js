@@ -1,8 +1,13 @@
-// A worker with the test kinds, as a process that tests can kill and freeze. It needs `--import tsx`.
-import { loadConfig } from '../../service/base/config/load.js';
-import { startService } from '../../service/main.js';
-import { scriptKinds } from './script-kind.js';
+// A worker with the test kinds, as a process that tests can kill and freeze.
+import { loadConfig } from '../../dist/service/base/config/load.js';
+import { OffstageError } from '../../dist/service/base/errors.js';
+import { startService } from '../../dist/service/main.js';
+import { scriptKindsFor } from './script-operations.js';
 
-const service = await startService(loadConfig(), { api: true, queues: ['tool'], kinds: scriptKinds });
+const service = await startService(loadConfig(), {
+  api: true,
+  queues: ['tool'],
+  kinds: scriptKindsFor(OffstageError),
+});
 process.once('SIGTERM', () => service.stop().then(() => process.exit(0)));
 console.log(`${service.url} ready`);
