@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { Config } from '../base/config/schema.js';
 import { messageOf } from '../base/errors.js';
+import { loadUndici } from '../base/undici.js';
 import type { Provider } from './catalog.js';
 import { Failure, serverFailure, unfinishedStream } from './failure.js';
 
@@ -66,7 +67,7 @@ export function createTransport({ models: limits }: Config): Transport {
   let dispatcher: Promise<Dispatcher> | undefined;
   // undici would end a silent call after 300 s, whatever our own limits say.
   const connections = (): Promise<Dispatcher> =>
-    (dispatcher ??= import('undici').then(
+    (dispatcher ??= loadUndici().then(
       ({ EnvHttpProxyAgent }) =>
         new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, proxyTunnel: false }),
     ));

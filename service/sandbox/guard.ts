@@ -7,6 +7,7 @@ import { connect as connectTcp, isIPv6, type Socket } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
 import type { Agent, RequestInit, Response } from 'undici';
 import { messageOf, OffstageError } from '../base/errors.js';
+import { loadUndici } from '../base/undici.js';
 import { refusalOf, withoutBrackets, type Trust } from './addresses.js';
 
 export type { Trust };
@@ -112,7 +113,7 @@ export function createGuard(allowHosts: readonly string[]): Guard {
   }
 
   async function createAgent(trust: Trust): Promise<Agent> {
-    const { Agent, buildConnector } = await import('undici');
+    const { Agent, buildConnector } = await loadUndici();
     const startTls = buildConnector({ timeout: CONNECT_TIMEOUT_MS });
     return new Agent({
       headersTimeout: 0,
@@ -131,7 +132,7 @@ export function createGuard(allowHosts: readonly string[]): Guard {
   return {
     connect: (trust, host, port, signal) => open(trust, port === 80 ? 'http:' : 'https:', host, port, signal),
     async fetch(trust, url, init) {
-      const { fetch } = await import('undici');
+      const { fetch } = await loadUndici();
       const { protocol, host } = new URL(url);
       if (!/^https?:$/.test(protocol))
         throw new OffstageError('address_refused', `Only http and https URLs are fetched, not ${protocol}`);
