@@ -1,9 +1,9 @@
-type Undici = typeof import('undici');
+import { createRequire } from 'node:module';
 
 /**
- * Loads undici on first use, through its default export. Node finds a CommonJS module's named exports with a lexer
- * whose failures it hides, and a worker on Node 20 has been seen to get none and fail every request.
+ * Loads undici on first use, by `require`. Just after a pipe has been looked at, as when a sandbox's folder is removed,
+ * Node 20's `realpathSync` leaves links unresolved, and `import()` of CommonJS behind a link then gives no exports.
  */
-export async function loadUndici(): Promise<Undici> {
-  return (await import('undici')).default as unknown as Undici;
+export function loadUndici(): typeof import('undici') {
+  return createRequire(import.meta.url)('undici') as typeof import('undici');
 }

@@ -64,16 +64,17 @@ function unreadable(reason: string): Failure {
 }
 
 export function createTransport({ models: limits }: Config): Transport {
-  let dispatcher: Promise<Dispatcher> | undefined;
+  let dispatcher: Dispatcher | undefined;
   // undici would end a silent call after 300 s, whatever our own limits say.
-  const connections = (): Promise<Dispatcher> =>
-    (dispatcher ??= loadUndici().then(
-      ({ EnvHttpProxyAgent }) =>
-        new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, proxyTunnel: false }),
-    ));
+  const connections = (): Dispatcher =>
+    (dispatcher ??= new (loadUndici().EnvHttpProxyAgent)({
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      proxyTunnel: false,
+    }));
 
   const exchange: Transport['exchange'] = async (provider, signal, use) => {
-    const agent = await connections();
+    const agent = connections();
     signal.throwIfAborted();
     const controller = new AbortController();
     // Client libraries rewrap or swallow what a fetch throws, so the first cause is kept here.
@@ -147,5 +148,5 @@ export function createTransport({ models: limits }: Config): Transport {
     }
   };
 
-  return { exchange, close: async () => (await dispatcher)?.destroy() };
+  return { exchange, close: async () => dispatcher?.destroy() };
 }

@@ -112,8 +112,8 @@ export function createGuard(allowHosts: readonly string[]): Guard {
     }
   }
 
-  async function createAgent(trust: Trust): Promise<Agent> {
-    const { Agent, buildConnector } = await loadUndici();
+  function createAgent(trust: Trust): Agent {
+    const { Agent, buildConnector } = loadUndici();
     const startTls = buildConnector({ timeout: CONNECT_TIMEOUT_MS });
     return new Agent({
       headersTimeout: 0,
@@ -128,23 +128,23 @@ export function createGuard(allowHosts: readonly string[]): Guard {
     });
   }
 
-  const agents: Partial<Record<Trust, Promise<Agent>>> = {};
+  const agents: Partial<Record<Trust, Agent>> = {};
   return {
     connect: (trust, host, port, signal) => open(trust, port === 80 ? 'http:' : 'https:', host, port, signal),
     async fetch(trust, url, init) {
-      const { fetch } = await loadUndici();
+      const { fetch } = loadUndici();
       const { protocol, host } = new URL(url);
       if (!/^https?:$/.test(protocol))
         throw new OffstageError('address_refused', `Only http and https URLs are fetched, not ${protocol}`);
       try {
-        return await fetch(url, { ...init, dispatcher: await (agents[trust] ??= createAgent(trust)) });
+        return await fetch(url, { ...init, dispatcher: (agents[trust] ??= createAgent(trust)) });
       } catch (error) {
         init?.signal?.throwIfAborted();
         throw connectionFailed(host, (error as Error).cause ?? error);
       }
     },
     async close() {
-      await Promise.all(Object.values(agents).map(async (agent) => (await agent).destroy()));
+      await Promise.all(Object.values(agents).map((agent) => agent.destroy()));
     },
   };
 }
