@@ -298,7 +298,10 @@ test('calls go through the proxy in the environment, but not to hosts in NO_PROX
     secure: { base_url: `https://localhost:${port}/v1` },
     direct: { base_url: at.model.url },
   };
-  const site = await newInstallation({ settings: { providers, models: { attempts: 1 } } });
+  // On a busy machine a short lock can run out, and the call would then be made again.
+  const site = await newInstallation({
+    settings: { providers, models: { attempts: 1 }, jobs: { lock_ms: 60_000 } },
+  });
   try {
     const proxies = { HTTP_PROXY: address, HTTPS_PROXY: address, NO_PROXY: '127.0.0.1' };
     const unset = { http_proxy: undefined, https_proxy: undefined, no_proxy: undefined };
