@@ -14,7 +14,9 @@ export function documentsSuite() {
         c: ['travel.md', '# Travel\n\nTrains come before planes.'],
       }),
     );
-    expect(added.json('Assistant')).toMatchObject([{ filename: 'leave.md' }, { filename: 'travel.md' }]);
+    // Sorted, because n8n's webhook lists files in the order in which it finished storing them.
+    const names = added.json('Assistant').map(({ filename }) => filename);
+    expect(names.sort()).toEqual(['leave.md', 'travel.md']);
     expect(added.json('Assistant', 2)).toMatchObject([{ error: expect.stringContaining('broken.pdf') }]);
 
     const stores = await n8n.editorAsks('options', assistant({}), 'getVectorStores');

@@ -56,8 +56,9 @@ export function pythonSuite() {
   });
 
   test('files of one name stay apart, and an item can claim a file or pass its own on', async () => {
+    // n8n's webhook lists the files in the order in which it finished storing them, so go by field.
     const code = `
-names = [file["fileName"] for file in _items[0]["binary"].values()]
+names = [_items[0]["binary"][field]["fileName"] for field in "ab"]
 open("joined.txt", "w").write("".join(open(name).read() for name in names))
 open("extra.txt", "w").write("extra")
 return [_items[0], {"json": {"names": names}, "binary": {"joined": "joined.txt"}}]`;
@@ -66,9 +67,9 @@ return [_items[0], {"json": {"names": names}, "binary": {"joined": "joined.txt"}
       form({ a: ['売上 1.txt', 'one '], b: ['売上 1.txt', 'two'] }),
     );
     const [first, second] = run.items('Python');
-    expect(second.json.names).toEqual(['売上 1.txt', '売上 1-2.txt']);
+    expect(second.json.names.toSorted()).toEqual(['売上 1-2.txt', '売上 1.txt']);
     expect(String(await n8n.binary(second.binary.joined))).toBe('one two');
-    expect(Object.keys(first.binary)).toEqual(['a', 'b', 'data']);
+    expect(Object.keys(first.binary).sort()).toEqual(['a', 'b', 'data']);
     expect(String(await n8n.binary(first.binary.data))).toBe('extra');
   });
 
