@@ -51,6 +51,13 @@ export async function createBlobStore(config: Config): Promise<BlobStore> {
   };
 }
 
+/** Whether `open` failed because there is no such blob, as a folder or S3 words it. */
+export function isMissingBlob(error: unknown): boolean {
+  const cause = (error instanceof OffstageError ? error.cause : undefined) as
+    NodeJS.ErrnoException | undefined;
+  return cause?.code === 'ENOENT' || cause?.name === 'NoSuchKey';
+}
+
 /** The first process leaves a mark in its file store and names it in Redis. One that cannot read the mark has another store. */
 export async function requireSharedStore(blobs: BlobStore, redis: Redis, key: KeyName): Promise<void> {
   const markKey = key('file-store');

@@ -1,4 +1,12 @@
-import { chmodSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
@@ -127,6 +135,55 @@ describe('on one worker', () => {
     expect(await output('__import__("os").listdir()', { session: 'fatal', memory_mb: 99 })).toMatchObject({
       result: ['f'],
       session: { state: 'restored', lost: ['Fatal', 'os', 'v'] },
+    });
+  });
+
+  describe('whose snapshot has lost', () => {
+    /** Saves a session with two variables and a file, and gives the paths of its blobs. */
+    async function savedBlobs(session: string) {
+      const code = 'kept = 1\ngone = b"marker" * 1000\nopen("a.txt", "w").write("a")';
+      const { id } = (await output(code, { session })).session;
+      await saved(session);
+      const root = join(site.home, 'files', 'python-sessions');
+      const folder = join(
+        root,
+        readdirSync(root).find((name) => name.startsWith(id))!,
+      );
+      return readdirSync(folder).map((name) => join(folder, name));
+    }
+    const look = '[[name for name in ("kept", "gone") if name in globals()], __import__("os").listdir()]';
+
+    test.each([
+      ['a missing', (path: string) => rmSync(path)],
+      ['an emptied', (path: string) => writeFileSync(path, '')],
+    ])('%s manifest starts afresh, and says so', async (session, damage) => {
+      damage((await savedBlobs(session)).find((path) => path.endsWith('.json'))!);
+      expect(await output(look, { session, memory_mb: 99 })).toMatchObject({
+        result: [[], []],
+        session: { state: 'restored', lost: ['./*', 'gone', 'kept'], lost_calls: 1 },
+      });
+    });
+
+    test('a chunk brings back the rest, and stores that chunk when it is made again', async () => {
+      const session = 'chunkless';
+      rmSync((await savedBlobs(session)).find((path) => readFileSync(path).includes('markermarker'))!);
+      const code = `seen = ${look}\ngone = b"marker" * 1000\nseen`;
+      expect(await output(code, { session, memory_mb: 99 })).toMatchObject({
+        result: [['kept'], ['a.txt']],
+        session: { state: 'restored', lost: ['gone'], lost_calls: 0 },
+      });
+      expect(await result('len(gone)', { session, memory_mb: 98 })).toBe(6000);
+    });
+
+    test('only its mount keeps its variables for when that is back', async () => {
+      const session = 'unmounted';
+      await savedBlobs(session);
+      const folders = ['marks', 'python-sessions'].map((name) => join(site.home, 'files', name));
+      for (const folder of folders) renameSync(folder, `${folder}-away`);
+      const { error } = await run('kept', { session, memory_mb: 99 });
+      for (const folder of folders) renameSync(`${folder}-away`, folder);
+      expect(error.code).toBe('file_store_not_shared');
+      expect(await result('kept', { session })).toBe(1);
     });
   });
 

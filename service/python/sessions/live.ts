@@ -3,11 +3,12 @@ import type { ExecOutput } from '../exec-schema.js';
 import { secretsFor, type Outcome } from '../execution.js';
 import { Masker } from '../masking.js';
 import type { Installed } from '../packages/local.js';
-import { ProcessEnded, type PythonProcess } from '../process.js';
+import type { PythonProcess } from '../process.js';
 import type { Runtime } from '../runtime.js';
 import type { SessionRecord, SessionRecords } from './records.js';
+import { EMPTY_MANIFEST, LOST_MANIFEST, readManifest, restore, salvage } from './restore.js';
 import { Saver } from './saver.js';
-import { readManifest, restore, type Manifest } from './snapshots.js';
+import type { Manifest } from './snapshots.js';
 
 type Report = NonNullable<ExecOutput['session']>;
 
@@ -43,7 +44,7 @@ export class LiveSession {
     runtime: Runtime,
     opening: Opening,
     manifest: Manifest,
-  ): Promise<{ python: PythonProcess; lost: string[] }> {
+  ): Promise<{ python: PythonProcess; manifest: Manifest; lost: string[] }> {
     const { settings, packages, call, job } = opening;
     const python = await runtime.pool.take({ ...settings, packages, code: call.input.code, lasting: true });
     const kill = (): void => python.kill();
@@ -54,16 +55,11 @@ export class LiveSession {
       const masker = (python.stdout.masker = python.stderr.masker = new Masker(Object.values(secrets)));
       const lost =
         manifest.parts.length > 0 ? await restore(runtime.platform, python, manifest, secrets) : [];
-      return { python, lost: masker.value([...manifest.lost, ...lost]) };
+      return { python, manifest, lost: masker.value([...manifest.lost, ...lost]) };
     } catch (error) {
       kill();
       job.signal.throwIfAborted();
-      const withoutVariables = manifest.parts.filter(({ kind }) => kind !== 'variables' && kind !== 'notes');
-      if (!(error instanceof ProcessEnded) || withoutVariables.length === manifest.parts.length) throw error;
-      // Loading a variable ended the process, and would do so every time. The files can still come back.
-      const lost = manifest.parts.flatMap(({ kind, names }) => (kind === 'variables' ? names : []));
-      const rest = { ...manifest, parts: withoutVariables, lost: [...manifest.lost, ...lost] };
-      return await this.load(runtime, opening, rest);
+      return await this.load(runtime, opening, await salvage(runtime.platform, manifest, error));
     } finally {
       job.signal.removeEventListener('abort', kill);
     }
@@ -72,8 +68,9 @@ export class LiveSession {
   /** Starts a process from the session's snapshot. Users' code is never run again to rebuild it. */
   static async open(runtime: Runtime, records: SessionRecords, opening: Opening): Promise<LiveSession> {
     const { record, call } = opening;
-    const manifest = await readManifest(runtime.platform, record);
-    const { python, lost } = await this.load(runtime, opening, manifest);
+    const found =
+      record.manifest === undefined ? EMPTY_MANIFEST : await readManifest(runtime.platform, record.manifest);
+    const { python, manifest, lost } = await this.load(runtime, opening, found);
     const saved = manifest.parts.flatMap(({ kind, names }) => (kind === 'variables' ? names : []));
     const names = saved.filter((name) => !lost.includes(name));
     // This job's own earlier try was never answered, and is about to be made good.
@@ -82,7 +79,7 @@ export class LiveSession {
       id: record.id,
       state: answered > 0 ? 'restored' : 'new',
       lost: [...new Set([...lost, ...record.names.filter((name) => !names.includes(name))])].sort(),
-      lost_calls: Math.max(answered - record.saved_calls, 0),
+      lost_calls: Math.max(answered - (found === LOST_MANIFEST ? 0 : record.saved_calls), 0),
     };
     Object.assign(record, { calls: record.saved_calls, names, last_job: '' });
     return new LiveSession(runtime, records, opening, python, manifest, report);

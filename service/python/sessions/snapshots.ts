@@ -1,7 +1,6 @@
 // A snapshot is a manifest and its chunks, in the file store. Chunks are pickles and file contents that only a
 // sandbox ever opens. An unchanged chunk is kept from one snapshot to the next.
 import { randomUUID } from 'node:crypto';
-import { buffer, json } from 'node:stream/consumers';
 import type { Platform } from '../../jobs/capability.js';
 import type { PythonProcess } from '../process.js';
 import type { SnapshotMessage, SnapshotPart } from '../protocol.js';
@@ -17,30 +16,6 @@ export interface Manifest {
   lost: string[];
   /** By content hash. A blob's name has its lease's epoch, so a former holder cannot delete a newer one's. */
   chunks: Record<string, { blob: string; bytes: number }>;
-}
-
-export const EMPTY_MANIFEST: Manifest = { format: 1, parts: [], lost: [], chunks: {} };
-
-export async function readManifest({ blobs }: Platform, { manifest }: SessionRecord): Promise<Manifest> {
-  return manifest === undefined ? EMPTY_MANIFEST : ((await json(await blobs.open(manifest))) as Manifest);
-}
-
-/** Loads parts of a snapshot into a fresh process. Gives the names of what did not load. */
-export async function restore(
-  { blobs }: Platform,
-  python: PythonProcess,
-  { parts, chunks }: Manifest,
-  environment: Record<string, string>,
-): Promise<string[]> {
-  await python.send({ type: 'restore', parts, environment });
-  for (const hash of parts.flatMap((part) => part.chunks)) {
-    if (!python.alive) break;
-    const data = await buffer(await blobs.open(chunks[hash]?.blob ?? ''));
-    await python.send({ type: 'chunk', data: data.toString('base64') });
-  }
-  const reply = await python.receive();
-  if (reply.type !== 'restored') throw await python.end(true);
-  return reply.lost;
 }
 
 let lastSerial = 0;
