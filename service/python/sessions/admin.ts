@@ -15,7 +15,7 @@ export interface Sessions {
   reset(keyOrId: string): Promise<SessionObject>;
   /** Says whether there was such a session. */
   remove(keyOrId: string): Promise<boolean>;
-  /** Deletes sessions that have been idle for longer than the retention time. */
+  /** Deletes sessions that have been idle for longer than the retention time, and unread messages. */
   sweep(): Promise<void>;
 }
 
@@ -55,6 +55,7 @@ export function createSessions(
     async sweep() {
       const time = unixSeconds() - config.jobs.retention_days * 24 * 3600;
       for (const id of await records.unusedSince(time, SWEEP_SIZE)) await clear(id, 'delete', time);
+      await mailbox.sweep();
     },
   };
 }

@@ -9,13 +9,19 @@ const INLINE_BYTES = 64 * 1024;
 const UNREAD_SECONDS = 600;
 const WAIT_SECONDS = 5;
 const RETRY_MS = 250;
+const SWEEP_SIZE = 50;
 
 /** Messages between workers, in order. Lists rather than pub/sub, which drops what a reader is not there for. */
 export class Mailbox<Message> {
   private sending: Promise<unknown> = Promise.resolve();
   private reader: Redis | undefined;
 
-  constructor(private readonly platform: Platform) {}
+  /** The blobs of messages, by when they were sent. */
+  private readonly stored: string;
+
+  constructor(private readonly platform: Platform) {
+    this.stored = platform.key('python', 'messages');
+  }
 
   private keyOf(worker: string): string {
     return this.platform.key('python', 'mailbox', worker);
@@ -23,7 +29,10 @@ export class Mailbox<Message> {
 
   private async push(worker: string, json: string): Promise<void> {
     const blob = json.length > INLINE_BYTES ? `python-messages/${randomUUID()}` : undefined;
-    if (blob) await this.platform.blobs.put(blob, json);
+    if (blob) {
+      await this.platform.redis.zadd(this.stored, Date.now(), blob);
+      await this.platform.blobs.put(blob, json);
+    }
     await applyWrites(this.platform.redis, [
       ['RPUSH', this.keyOf(worker), blob ?? json],
       ['EXPIRE', this.keyOf(worker), UNREAD_SECONDS],
@@ -40,8 +49,28 @@ export class Mailbox<Message> {
   private async open(entry: string): Promise<Message> {
     if (entry.startsWith('{')) return JSON.parse(entry) as Message;
     const json = await text(await this.platform.blobs.open(entry));
-    await this.platform.blobs.remove(entry);
+    // Should this fail, the sweep tries again.
+    await this.discard(entry).catch(() => undefined);
     return JSON.parse(json) as Message;
+  }
+
+  private async discard(blob: string): Promise<void> {
+    await this.platform.blobs.remove(blob);
+    await this.platform.redis.zrem(this.stored, blob);
+  }
+
+  /** Deletes the blobs of messages whose worker died before it read them. */
+  async sweep(): Promise<void> {
+    const lapsed = Date.now() - UNREAD_SECONDS * 1000;
+    const blobs = await this.platform.redis.zrangebyscore(
+      this.stored,
+      '-inf',
+      lapsed,
+      'LIMIT',
+      0,
+      SWEEP_SIZE,
+    );
+    for (const blob of blobs) await this.discard(blob);
   }
 
   async listen(onMessage: (message: Message) => void): Promise<void> {
