@@ -1,9 +1,9 @@
 import { OffstageError, parse } from '../base/errors.js';
-import { sha256 } from '../base/ids.js';
 import type { Write } from '../base/redis.js';
 import type { Core } from './core.js';
 import type { JobRequest } from './job.js';
 import type { Accepted, JobInfo } from './kind.js';
+import { hashOrderKey } from './order-keys.js';
 
 export const FORMAT = 1;
 export const MAX_DEPTH = 8;
@@ -79,7 +79,7 @@ export async function draftJob(
       priority,
       rank: rankOf(priority, depth),
       lane: placement.lane,
-      order_key: accepted.orderKey === undefined ? undefined : sha256(accepted.orderKey).slice(0, 32),
+      order_key: accepted.orderKey === undefined ? undefined : hashOrderKey(accepted.orderKey),
       cannot_ask: placement.cannotAsk ? 1 : undefined,
       input: await core.values.pack(rootId, accepted.input),
       metadata: request.metadata && (await core.values.pack(rootId, request.metadata)),

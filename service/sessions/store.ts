@@ -4,6 +4,7 @@ import { derivedId, isId } from '../base/ids.js';
 import { readPage, removeFromIndex, type Page, type PageQuery } from '../base/paging.js';
 import type { KeyName, Redis, Write } from '../base/redis.js';
 import { creationScore, unixSeconds } from '../base/time.js';
+import { signsOfUse } from '../jobs/order-keys.js';
 import type { HistoryEntry, Session, SessionRef } from './session.js';
 
 /** `which` is a caller's key or one of our ids. Methods that take it throw a 404 if there is no such session. */
@@ -38,20 +39,24 @@ export interface SessionStore<Definition, State> {
   list(name: string, query: PageQuery): Promise<Page<Session<Definition, State>>>;
   /** Gives the session's id. */
   remove(name: string, which: string): Promise<string>;
-  /** Takes expired sessions out of the lists. Call it from the capability's `sweep`. */
+  /** Deletes the sessions that have been idle for the retention time. Call it from the capability's `sweep`. */
   sweep(): Promise<void>;
 }
 
 const ID_PREFIX = 'sess';
 const SWEEP_SIZE = 200;
 const DAY_MS = 86_400_000;
+const IN_USE_RECHECK_MS = 600_000;
 
-// KEYS: session, list, expiring. ARGV: id, member of expiring. One script, as the key may be used again at any moment.
-const FORGET_IF_GONE = `
-if redis.call('EXISTS', KEYS[1]) == 0 then
-  redis.call('ZREM', KEYS[2], ARGV[1])
-  redis.call('ZREM', KEYS[3], ARGV[2])
-end`;
+// A session has no time to live, which would run out under a job that is parked on it or may yet be retried.
+// One script, as the key may be used again at any moment.
+// KEYS: session, history, list, expiring, then the signs of use. ARGV: id, member of expiring, now, when to look again.
+const DELETE_IF_IDLE = `
+if tonumber(redis.call('ZSCORE', KEYS[4], ARGV[2]) or 0) > tonumber(ARGV[3]) then return end
+if redis.call('EXISTS', unpack(KEYS, 5)) > 0 then return redis.call('ZADD', KEYS[4], ARGV[4], ARGV[2]) end
+redis.call('UNLINK', KEYS[1], KEYS[2])
+redis.call('ZREM', KEYS[3], ARGV[1])
+redis.call('ZREM', KEYS[4], ARGV[2])`;
 
 export function createSessionStore<Definition, State>(
   { config, redis, key }: { config: Config; redis: Redis; key: KeyName },
@@ -105,8 +110,6 @@ export function createSessionStore<Definition, State>(
   }
 
   const touch = ({ id, name }: { id: string; name: string }): Write[] => [
-    ['PEXPIRE', recordKey(id), idleMs],
-    ['PEXPIRE', historyKey(id), idleMs],
     ['ZADD', expiring, Date.now() + idleMs, JSON.stringify([name, id])],
   ];
 
@@ -173,9 +176,12 @@ export function createSessionStore<Definition, State>(
     },
 
     async sweep() {
-      for (const member of await redis.zrangebyscore(expiring, '-inf', Date.now(), 'LIMIT', 0, SWEEP_SIZE)) {
+      const now = Date.now();
+      const again = now + Math.min(idleMs, IN_USE_RECHECK_MS);
+      for (const member of await redis.zrangebyscore(expiring, '-inf', now, 'LIMIT', 0, SWEEP_SIZE)) {
         const [name, id] = JSON.parse(member) as [string, string];
-        await redis.eval(FORGET_IF_GONE, 3, recordKey(id), listKey(name), expiring, id, member);
+        const keys = [recordKey(id), historyKey(id), listKey(name), expiring, ...signsOfUse(key, id)];
+        await redis.eval(DELETE_IF_IDLE, keys.length, ...keys, id, member, now, again);
       }
     },
   };
