@@ -1,4 +1,4 @@
-import { notFound } from '../base/errors.js';
+import { notFound, OffstageError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { applyWrites } from '../base/redis.js';
 import { unixSeconds } from '../base/time.js';
@@ -56,11 +56,22 @@ export function createFileBatches({ redis, key, jobs }: Platform, storeFiles: St
     async create(store, files, caller) {
       const id = newId('vsfb');
       const record: BatchRecord = { store, created_at: unixSeconds() };
-      await enqueue(store, files, caller, id);
+      // The store lists the batch first: that is how its deletion finds the lists that the jobs make.
       await applyWrites(redis, [
         ['HSET', keys.batch(id), ...fieldsOf({ format: FORMAT, ...record })],
         ['SADD', keys.batches(store), id],
       ]);
+      try {
+        await enqueue(store, files, caller, id);
+      } catch (error) {
+        const wasRefused = error instanceof OffstageError && error.status < 500;
+        if (wasRefused)
+          await applyWrites(redis, [
+            ['DEL', keys.batch(id)],
+            ['SREM', keys.batches(store), id],
+          ]);
+        throw error;
+      }
       return get(store, id);
     },
     get,
