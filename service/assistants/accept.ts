@@ -86,7 +86,7 @@ async function messagesOf(
   );
   const attachments = input.files ?? [];
   const found = await Promise.all(
-    attachments.map(({ file_id }, at) => files.get(file_id, `files[${at}].file_id`)),
+    attachments.map(({ file_id }, at) => files.claim(file_id, `files[${at}].file_id`)),
   );
   // A subtask works on its parent's files, and has not asked to look at them.
   const images = found

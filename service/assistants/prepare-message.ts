@@ -58,7 +58,7 @@ export async function prepareMessage(
   // A message that was read from a thread may outlive its files, or come from another installation.
   const moved = given.object !== undefined;
   const lookUp = (id: string, param: string): Promise<FileObject | undefined> =>
-    moved ? files.find(id) : files.get(id, at + param);
+    moved ? files.find(id) : files.claim(id, at + param);
 
   async function describe(attachment: Attachment, index: number): Promise<Attachment> {
     const file = await lookUp(attachment.file_id, `attachments[${index}].file_id`);

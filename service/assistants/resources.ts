@@ -22,7 +22,7 @@ export interface Resources {
 export function createResources(files: FileStore, knowledge: Knowledge): Resources {
   async function check(given: Given<ToolResources>): Promise<void> {
     for (const [at, id] of codeFileIds(given).entries())
-      await files.get(id, `tool_resources.code_interpreter.file_ids[${at}]`);
+      await files.claim(id, `tool_resources.code_interpreter.file_ids[${at}]`);
     for (const [at, id] of vectorStoreIds(given).entries())
       await knowledge.stores.get(id, `tool_resources.file_search.vector_store_ids[${at}]`);
   }

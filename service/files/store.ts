@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import { lookup } from 'mime-types';
 import { z } from 'zod';
 import { notFound } from '../base/errors.js';
-import { newId } from '../base/ids.js';
+import { isId, newId } from '../base/ids.js';
 import { readPage, removeFromIndex, type Page, type PageQuery } from '../base/paging.js';
 import { applyWrites, type KeyName, type Redis, type Write } from '../base/redis.js';
 import { creationScore, unixSeconds } from '../base/time.js';
@@ -40,6 +40,10 @@ export function toFileOutput({ id, filename, mime_type, bytes }: FileObject): Fi
   return { file_id: id, name: filename, mime_type, bytes };
 }
 
+export function idsOf(files: readonly { file_id: string }[] = []): string[] {
+  return files.map(({ file_id }) => file_id);
+}
+
 export interface NewFile {
   name: string;
   content: Content;
@@ -55,6 +59,8 @@ export interface FileStore {
   createOutput(file: Pick<NewFile, 'name' | 'content' | 'mimeType'>, holder: string): Promise<FileOutput>;
   /** Throws a 404 that names `param`. */
   get(id: string, param?: string): Promise<FileObject>;
+  /** Like `get`, for a caller that is about to `hold` the file: no sweep takes it in between. */
+  claim(id: string, param?: string): Promise<FileObject>;
   find(id: string): Promise<FileObject | undefined>;
   open(id: string): Promise<Readable>;
   list(query: PageQuery & { purpose?: string }): Promise<Page<FileObject>>;
@@ -68,12 +74,26 @@ export interface FileStore {
 const FORMAT = 1;
 const SWEEP_SIZE = 200;
 const HELD_RECHECK_SECONDS = 600;
+const CLAIM_SECONDS = 300;
+
+// One script, as a holder may come at any moment. Without its record, the file can gain no other.
+// KEYS: the record, its holders, its claim, the files of its purpose. ARGV: id.
+const FORGET_UNLESS_HELD = `
+if redis.call('EXISTS', KEYS[3]) == 1 then return 0 end
+for _, holder in ipairs(redis.call('SMEMBERS', KEYS[2])) do
+  if redis.call('EXISTS', holder) == 1 then return 0 end
+  redis.call('SREM', KEYS[2], holder)
+end
+redis.call('DEL', KEYS[1])
+redis.call('ZREM', KEYS[4], ARGV[1])
+return 1`;
 
 export function createFileStore(redis: Redis, key: KeyName, blobs: BlobStore): FileStore {
   const all = key('files');
   const expiring = key('files', 'expiring');
   const withPurpose = (purpose: string): string => key('files', 'purpose', purpose);
   const holders = (id: string): string => key('file-holders', id);
+  const claimOf = (id: string): string => key('file-claim', id);
   const hold: FileStore['hold'] = (ids, holder) => ids.map((id) => ['SADD', holders(id), holder]);
 
   async function create(file: NewFile, holder?: string): Promise<FileObject> {
@@ -132,6 +152,10 @@ export function createFileStore(redis: Redis, key: KeyName, blobs: BlobStore): F
     createOutput: async (file, holder) =>
       toFileOutput(await create({ ...file, purpose: 'assistants_output' }, holder)),
     get,
+    async claim(id, param) {
+      if (isId('file', id)) await redis.set(claimOf(id), 1, 'EX', CLAIM_SECONDS);
+      return get(id, param);
+    },
     find,
     open: async (id) => blobs.open(`files/${(await get(id)).id}`),
     list: ({ purpose, ...query }) =>
@@ -145,10 +169,10 @@ export function createFileStore(redis: Redis, key: KeyName, blobs: BlobStore): F
     async sweep() {
       const now = unixSeconds();
       for (const id of await redis.zrangebyscore(expiring, '-inf', now, 'LIMIT', 0, SWEEP_SIZE)) {
-        const keys = await redis.smembers(holders(id));
-        if (keys.length > 0 && (await redis.exists(keys)) > 0)
-          await redis.zadd(expiring, now + HELD_RECHECK_SECONDS, id);
-        else await remove(id);
+        const purpose = (await find(id))?.purpose ?? '';
+        const keys = [key('file', id), holders(id), claimOf(id), withPurpose(purpose)];
+        if ((await redis.eval(FORGET_UNLESS_HELD, keys.length, ...keys, id)) === 1) await remove(id);
+        else await redis.zadd(expiring, 'XX', now + HELD_RECHECK_SECONDS, id);
       }
     },
   };

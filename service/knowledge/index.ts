@@ -67,7 +67,7 @@ export function createKnowledge(platform: Platform, models: Models): Knowledge {
     ...upkeep,
     async createStore({ key, files, ...fields }, caller) {
       // A wrong file id must not leave an empty store behind.
-      await Promise.all(files.map(({ file_id }) => platform.files.get(file_id, 'file_ids')));
+      await Promise.all(files.map(({ file_id }) => platform.files.claim(file_id, 'file_ids')));
       const { id, writes } = stores.draft(fields, key);
       await applyWrites(redis, writes);
       await batches.enqueue(id, files, caller);

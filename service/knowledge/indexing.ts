@@ -119,7 +119,7 @@ export function indexKind(
       { vector_store_id: reference, file_id, replace, if_absent, file_batch_id, ...options },
       job,
     ) {
-      const { filename } = await files.get(file_id, 'file_id');
+      const { filename } = await files.claim(file_id, 'file_id');
       const { id: store, writes } =
         isKey(reference) && !(await stores.find(reference))
           ? stores.draft({}, reference)
@@ -136,6 +136,10 @@ export function indexKind(
         writes,
         orderKey: `${store}/${lane}`,
       };
+    },
+    async acceptRetry({ store, file, batch }, job) {
+      await stores.use(store);
+      return storeFiles.beginAgain({ job: job.id, store, file, batch });
     },
     async run({ replace, ...target }, ctx) {
       const task = { job: ctx.job.id, ...target };

@@ -41,6 +41,8 @@ export type Outcome =
 export interface StoreFiles {
   /** The writes that put a file in a store, as `in_progress`. For a file that is there, what is left out stays. */
   begin(task: Task, filename: string, options: Omit<NewFile, 'file_id'>): Write[];
+  /** The writes by which a retry takes the place of the job that ended. */
+  beginAgain(task: Task): Promise<Write[]>;
   settle(task: Task, outcome: Outcome): Promise<void>;
   /** Settles a task as cancelled and stops its job. */
   cancel(task: Task): Promise<void>;
@@ -89,7 +91,7 @@ function canonical({ job, store, file, batch }: Task): Task {
 
 export function createStoreFiles({ redis, key, blobs, files, jobs }: Platform): StoreFiles {
   const keys = keysOf(key);
-  const lists = (store: string): string[] => fileStatus.options.map((status) => keys.files(store, status));
+  const lists = (owner: string): string[] => fileStatus.options.map((status) => keys.files(owner, status));
   const find: StoreFiles['find'] = (store, file) => readRecord(redis, keys.file(store, file));
 
   /** Runs a script, and deletes the content that it lets go of. */
@@ -141,34 +143,45 @@ export function createStoreFiles({ redis, key, blobs, files, jobs }: Platform): 
     await removeFromIndex(redis, keys.files(store), file);
   }
 
+  const begin: StoreFiles['begin'] = (task, filename, { attributes, chunking_strategy }) => {
+    const { store, file, batch } = task;
+    const record = keys.file(store, file);
+    const score = creationScore();
+    const status: FileStatus = 'in_progress';
+    const fields: Partial<FileRecord> = {
+      task: canonical(task),
+      filename,
+      status,
+      last_error: null,
+      created_at: unixSeconds(),
+      attributes: attributes === null ? {} : attributes,
+      chunking_strategy: chunking_strategy?.type === 'auto' ? AUTO_CHUNKING : chunking_strategy,
+    };
+    return [
+      ['HSET', record, ...fieldsOf({ format: FORMAT, ...fields })],
+      ...defaultsFor(record, { usage_bytes: 0, attributes: {}, chunking_strategy: AUTO_CHUNKING }),
+      ...(batch === undefined ? [store] : [store, batch]).flatMap((owner): Write[] => [
+        ...lists(owner).map((list): Write => ['ZREM', list, file]),
+        ['ZADD', keys.files(owner), score, file],
+        ['ZADD', keys.files(owner, status), score, file],
+      ]),
+      ['ZADD', keys.named(store, filename), 'NX', score, file],
+      ['SADD', keys.storesOf(file), store],
+      ['ZADD', keys.pending, Date.now(), JSON.stringify(fields.task)],
+      ...files.hold([file], record),
+    ];
+  };
+
   return {
-    begin(task, filename, { attributes, chunking_strategy }) {
-      const { store, file, batch } = task;
-      const record = keys.file(store, file);
-      const score = creationScore();
-      const status: FileStatus = 'in_progress';
-      const fields: Partial<FileRecord> = {
-        task: canonical(task),
-        filename,
-        status,
-        last_error: null,
-        created_at: unixSeconds(),
-        attributes: attributes === null ? {} : attributes,
-        chunking_strategy: chunking_strategy?.type === 'auto' ? AUTO_CHUNKING : chunking_strategy,
-      };
-      return [
-        ['HSET', record, ...fieldsOf({ format: FORMAT, ...fields })],
-        ...defaultsFor(record, { usage_bytes: 0, attributes: {}, chunking_strategy: AUTO_CHUNKING }),
-        ...lists(store).map((list): Write => ['ZREM', list, file]),
-        ...(batch === undefined ? [store] : [store, batch]).flatMap((owner): Write[] => [
-          ['ZADD', keys.files(owner), score, file],
-          ['ZADD', keys.files(owner, status), score, file],
-        ]),
-        ['ZADD', keys.named(store, filename), 'NX', score, file],
-        ['SADD', keys.storesOf(file), store],
-        ['ZADD', keys.pending, Date.now(), JSON.stringify(fields.task)],
-        ...files.hold([file], record),
-      ];
+    begin,
+    async beginAgain(task) {
+      const { filename } = await files.claim(task.file);
+      const earlier = (await find(task.store, task.file))?.task;
+      const writes = begin(task, filename, {});
+      // Were the sweep to settle the earlier task now, it would count the file as ended in their batch.
+      if (earlier && earlier.batch === task.batch)
+        writes.push(['ZREM', keys.pending, JSON.stringify(earlier)]);
+      return writes;
     },
     settle,
     cancel,

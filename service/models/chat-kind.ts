@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { fileInput } from '../files/store.js';
+import { fileInput, idsOf } from '../files/store.js';
 import type { Platform } from '../jobs/capability.js';
 import { defineKind, type Kind } from '../jobs/kind.js';
 import { imageFile } from './images.js';
@@ -96,11 +96,12 @@ export function chatKind(platform: Platform, conform: Models['conform']): Kind {
     // The model's name is left to the worker: an API process needs no provider settings.
     async accept(given, job) {
       checkResponseFormat(given.response_format, 'input.response_format');
-      const ids = given.files?.map(({ file_id }) => file_id) ?? [];
+      const ids = idsOf(given.files);
       for (const [position, id] of ids.entries())
         await imageFile(platform, id, `input.files[${position}].file_id`);
       return { input: given, writes: platform.files.hold(ids, job.holder) };
     },
+    acceptRetry: ({ files }, job) => platform.files.hold(idsOf(files), job.holder),
     async run(given, ctx) {
       const { prompt, messages, system, files, ...settings } = given;
       const { completion, json, usage } = await conform(ctx, 'answer', {

@@ -12,7 +12,7 @@ export async function imageFile(
   id: string,
   param?: string,
 ): Promise<FileObject> {
-  const file = await files.get(id, param);
+  const file = await files.claim(id, param);
   const name = JSON.stringify(file.filename);
   if (!IMAGE_TYPES.has(file.mime_type))
     throw new OffstageError(

@@ -41,7 +41,7 @@ export async function nameFiles(
   inputs: FileInput[],
 ): Promise<Required<FileInput>[]> {
   const stored = await Promise.all(
-    inputs.map(({ file_id }, index) => files.get(file_id, `input.files[${index}].file_id`)),
+    inputs.map(({ file_id }, index) => files.claim(file_id, `input.files[${index}].file_id`)),
   );
   const named = new Map<string, string>();
   let bytes = 0;

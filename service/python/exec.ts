@@ -1,4 +1,5 @@
 import { OffstageError } from '../base/errors.js';
+import { idsOf } from '../files/store.js';
 import type { Platform } from '../jobs/capability.js';
 import { defineKind, type Context, type Kind, type Step } from '../jobs/kind.js';
 import { checkSettings, nameFiles } from './accept.js';
@@ -41,10 +42,7 @@ export function execKind(platform: Platform, records: SessionRecords, runCall: R
     async accept(input, { holder }) {
       checkSettings(platform.config, input);
       const files = await nameFiles(platform, input.files ?? []);
-      const holds = platform.files.hold(
-        files.map(({ file_id }) => file_id),
-        holder,
-      );
+      const holds = platform.files.hold(idsOf(files), holder);
       if (input.session === undefined) return { input: { ...input, files }, writes: holds };
       const session = sessionId(input.session);
       if (session === input.session && !(await records.find(session)))
@@ -55,6 +53,11 @@ export function execKind(platform: Platform, records: SessionRecords, runCall: R
         writes: [...holds, ...records.creation(session)],
       };
     },
+
+    acceptRetry: ({ files, session }, { holder }) => [
+      ...platform.files.hold(idsOf(files), holder),
+      ...(session === undefined ? [] : records.creation(session)),
+    ],
 
     run: (input, ctx) =>
       ctx.step(

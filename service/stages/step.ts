@@ -1,4 +1,5 @@
 import { OffstageError } from '../base/errors.js';
+import { idsOf } from '../files/store.js';
 import { holdInputFiles } from '../handlers/input-files.js';
 import { meterUsage } from '../handlers/usage.js';
 import { defineKind, type Context, type Kind } from '../jobs/kind.js';
@@ -47,7 +48,7 @@ async function commit(
   };
   const writes = store.save(session, { job_id: ctx.job.id, input, output });
   // The state may refer to these files long after this job has expired.
-  const fileIds = [...files, ...entry.shown.files].map(({ file_id }) => file_id);
+  const fileIds = idsOf([...files, ...entry.shown.files]);
   writes.push(...platform.files.hold(fileIds, store.holder(session.id)));
   await ctx.step(`commit/${version}`, (step) => step.write(...writes), { repeatable: true });
   return session;
@@ -123,6 +124,7 @@ export function toolStepKind(parts: StageParts): Kind {
         timeoutSeconds: tool.timeout_seconds ?? undefined,
       };
     },
+    acceptRetry: ({ files }, job) => platform.files.hold(idsOf(files), job.holder),
     run: (request, ctx) => run(parts, request, ctx),
   });
 }

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { ToolPlugin } from '../base/define-tool.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Tool } from '../catalog/tool.js';
+import { idsOf } from '../files/store.js';
 import { prepareArguments } from '../handlers/arguments.js';
 import { holdInputFiles } from '../handlers/input-files.js';
 import { subjectOf, toolError, type Outcome } from '../handlers/invocation.js';
@@ -56,6 +57,7 @@ export function toolCallKind(platform: Platform, catalog: Catalog, mcp: McpServe
         : await catalog.use(input.tool, 'function');
       return { input, writes, timeoutSeconds: timeout_seconds ?? undefined };
     },
+    acceptRetry: ({ files }, job) => platform.files.hold(idsOf(files), job.holder),
     async run(input, unmetered) {
       const { ctx, usage } = meterUsage(unmetered);
       const outcome = isMcp(input.tool)
