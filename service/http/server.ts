@@ -1,7 +1,14 @@
 import { once } from 'node:events';
+import { createServer, IncomingMessage, ServerResponse, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { promisify } from 'node:util';
-import express, { type NextFunction, type Request, type RequestHandler, type Response } from 'express';
+import express, {
+  type Express,
+  type NextFunction,
+  type Request,
+  type RequestHandler,
+  type Response,
+} from 'express';
 import { messageOf, OffstageError, parse } from '../base/errors.js';
 import { within } from '../base/time.js';
 import { authorizer, scopesOf } from './auth.js';
@@ -71,6 +78,15 @@ function handlers(
   };
 }
 
+/** express swaps each request's prototype, which undoes V8's optimisations, unless the request is born with that one. */
+function serverFor(app: Express): Server {
+  class AppRequest extends IncomingMessage {}
+  class AppResponse extends ServerResponse<AppRequest> {}
+  app.request = Object.setPrototypeOf(AppRequest.prototype, app.request) as Request;
+  app.response = Object.setPrototypeOf(AppResponse.prototype, app.response) as Response;
+  return createServer({ IncomingMessage: AppRequest, ServerResponse: AppResponse }, app);
+}
+
 export async function startApi(services: Services, routes: Route[]): Promise<Api> {
   const { host, port, api_key } = services.config.server;
   if (api_key === undefined) {
@@ -93,7 +109,7 @@ export async function startApi(services: Services, routes: Route[]): Promise<Api
     sendError(error, req, res, services.log),
   );
 
-  const server = app.listen({ host, port, backlog: 4096 });
+  const server = serverFor(app).listen({ host, port, backlog: 4096 });
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   await once(server, 'listening').catch((cause: unknown) => {
     throw new OffstageError('cannot_listen', `Cannot listen on ${host}:${port}: ${messageOf(cause)}`, {

@@ -15,9 +15,10 @@ from typing import Any
 
 from . import charts, snapshot, utils
 from .channel import Channel, Message, encode
-from .compiler import remember_source
+from .compiler import Namespace, remember_source
 from .execution import execute, flush_output, ignore_interrupts
 from .failures import describe
+from .rehearsal import rehearse
 from .warmup import prepare_child
 from .workspace import Workspace, send_file
 
@@ -43,11 +44,11 @@ class _UtilsFinder:
 
 
 class _Server:
-    def __init__(self, channel: Channel, data_pipe: int) -> None:
+    def __init__(self, channel: Channel, data_pipe: int, namespace: Namespace) -> None:
         self._channel = channel
         self._data_pipe = data_pipe
         self._workspace = Workspace()
-        self._namespace = vars(sys.modules["__main__"])
+        self._namespace = namespace
         self._sources: dict[str, str] = {}
         self._figures = 0
         self._snapshot_writer: int | None = None
@@ -171,6 +172,8 @@ def _become_main_program() -> None:
 def serve(connection: socket.socket, data_pipe: int, options: Any) -> None:
     ignore_interrupts()
     _become_main_program()
+    if options["spare"]:
+        rehearse(lambda channel, call: _Server(channel, data_pipe, {}).call(call))
     prepare_child(options)
     sys.path.insert(0, os.getcwd())
-    _Server(Channel(connection), data_pipe).run()
+    _Server(Channel(connection), data_pipe, vars(sys.modules["__main__"])).run()
