@@ -1,6 +1,5 @@
 import { z } from 'zod';
-
-const count = z.number().int().positive();
+import { count, countOrZero } from './values.js';
 
 export const assistantsSettings = {
   assistants: z
@@ -15,16 +14,10 @@ export const assistantsSettings = {
         .min(200)
         .default(20_000)
         .describe('A longer tool result becomes a file, and the model reads an excerpt.'),
-      preview_chars: z
-        .number()
-        .int()
-        .min(0)
+      preview_chars: countOrZero
         .default(600)
         .describe('How much of an attached text file the model is shown. 0 shows none.'),
-      overflow_retries: z
-        .number()
-        .int()
-        .min(0)
+      overflow_retries: countOrZero
         .default(3)
         .describe('How often a prompt that the model finds too long is shortened and sent again.'),
     })

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-
-const count = z.number().int().positive();
-const amount = z.number().positive();
+import { amount, count, seconds } from './values.js';
 
 export const coreSettings = {
   server: z
@@ -71,7 +69,7 @@ export const coreSettings = {
     .prefault({}),
   jobs: z
     .strictObject({
-      timeout_seconds: amount
+      timeout_seconds: seconds
         .default(600)
         .describe('Running time of a job whose kind has no default of its own.'),
       retention_days: amount.default(7).describe('How long finished jobs and idle sessions are kept.'),
@@ -82,7 +80,7 @@ export const coreSettings = {
       stall_check_ms: count.default(1000).describe('How often workers look for the jobs of a dead worker.'),
       max_stalls: count.default(5).describe('How many workers may die under one job before it fails.'),
       sweep_ms: count.default(1000).describe('How often deadlines, retention and the outbox are swept.'),
-      shutdown_grace_seconds: amount.default(10).describe('How long running steps may go on after SIGTERM.'),
+      shutdown_grace_seconds: seconds.default(10).describe('How long running steps may go on after SIGTERM.'),
       callback_attempts: count
         .default(30)
         .describe('Tries per callback; the delay doubles from 0.1 s to 1 h.'),

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-
-const count = z.number().int().positive();
-const amount = z.number().positive();
+import { amount, count, seconds } from './values.js';
 
 export const knowledgeSettings = {
   knowledge: z
@@ -32,7 +30,7 @@ export const knowledgeSettings = {
     .strictObject({
       max_file_mb: amount.default(100).describe('Largest document that is read.'),
       memory_mb: count.default(1024).describe('Memory of a process that reads documents.'),
-      timeout_seconds: amount.default(120).describe('Time to read one document.'),
+      timeout_seconds: seconds.default(120).describe('Time to read one document.'),
       processes: count.default(2).describe('Documents that a worker reads at once, each in its own process.'),
     })
     .prefault({}),

@@ -1,11 +1,6 @@
 import { z } from 'zod';
+import { amount, count, countOrZero, seconds, webUrl } from './values.js';
 
-const count = z.number().int().positive();
-/** Timers hold at most 2^31 ms. */
-const seconds = z
-  .number()
-  .positive()
-  .max(14 * 24 * 3600);
 const price = z.number().nonnegative();
 
 /** Set on a provider for all its models, or under `[providers.NAME.models."MODEL"]` for one. */
@@ -26,8 +21,7 @@ const provider = z.strictObject({
     .enum(['chat', 'responses', 'ollama'])
     .optional()
     .describe('The API that it speaks. Unset, `ollama` for the provider of that name, else `chat`.'),
-  base_url: z
-    .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
+  base_url: webUrl
     .optional()
     .describe('Such as "http://localhost:8080/v1". Well-known names have a default.'),
   api_key: z.string().trim().optional().describe('Sent as a bearer token. Keep it in secrets.toml.'),
@@ -55,29 +49,15 @@ export const modelsSettings = {
       first_byte_timeout_seconds: seconds.default(600).describe('How long a model may take to begin.'),
       idle_timeout_seconds: seconds.default(300).describe('How long a model may pause within an answer.'),
       total_timeout_seconds: seconds.default(1800).describe('How long one call may take.'),
-      max_answer_mb: z
-        .number()
-        .positive()
-        .default(64)
-        .describe('Most that a server may send in reply to one call.'),
-      max_image_mb: z.number().positive().default(20).describe('Largest image that is sent to a model.'),
-      repairs: z
-        .number()
-        .int()
-        .min(0)
+      max_answer_mb: amount.default(64).describe('Most that a server may send in reply to one call.'),
+      max_image_mb: amount.default(20).describe('Largest image that is sent to a model.'),
+      repairs: countOrZero
         .default(2)
         .describe('How often a model is asked to mend an answer that does not fit the response format.'),
-      record_text_chars: z
-        .number()
-        .int()
-        .min(0)
+      record_text_chars: countOrZero
         .default(8000)
         .describe('Most characters kept of each text in the record of a call. 0 keeps none.'),
-      record_retention_days: z
-        .number()
-        .positive()
-        .default(30)
-        .describe('How long records of calls are kept.'),
+      record_retention_days: amount.default(30).describe('How long records of calls are kept.'),
     })
     .prefault({}),
   providers: z

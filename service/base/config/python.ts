@@ -1,7 +1,6 @@
 import { z } from 'zod';
+import { amount, count, seconds } from './values.js';
 
-const count = z.number().int().positive();
-const amount = z.number().positive();
 const folders = z.array(z.string().startsWith('/', 'must be an absolute path')).default([]);
 
 export const pythonSettings = {
@@ -16,7 +15,7 @@ export const pythonSettings = {
         .enum(['auto', 'namespaces', 'landlock', 'none'])
         .default('auto')
         .describe('`auto` tries `namespaces`, then `landlock`. `none` runs code unconfined.'),
-      timeout_seconds: amount.default(300).describe('Running time of a job that sets none.'),
+      timeout_seconds: seconds.default(300).describe('Running time of a job that sets none.'),
       memory_mb: count.default(1024).describe('Memory of a job that sets none.'),
       max_memory_mb: count.default(8192).describe('Most memory that a job may ask for.'),
       disk_mb: count.default(1024).describe('Size of the files that a job or session may hold.'),
@@ -46,7 +45,7 @@ export const pythonSettings = {
             .default(false)
             .describe('Lets `utils.install_packages` install without approval.'),
           index_url: z.url().optional().describe("Unset, pip's own settings name the index."),
-          timeout_seconds: amount.default(900).describe('Longest installation.'),
+          timeout_seconds: seconds.default(900).describe('Longest installation.'),
           max_download_mb: count.default(4096).describe('Temporary space of one installation.'),
         })
         .prefault({}),

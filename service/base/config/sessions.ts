@@ -1,6 +1,5 @@
 import { z } from 'zod';
-
-const count = z.number().int().positive();
+import { count } from './values.js';
 
 export const sessionsSettings = {
   sessions: z

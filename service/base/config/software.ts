@@ -1,16 +1,13 @@
 import { z } from 'zod';
-
-const count = z.number().int().positive();
+import { amount, count, countOrZero } from './values.js';
 
 export const softwareSettings = {
   software: z
     .strictObject({
-      max_repository_mb: z
-        .number()
-        .positive()
+      max_repository_mb: amount
         .default(200)
         .describe('Largest repository that `swe_tool` copies, unpacked and without its history.'),
-      repairs: z.number().int().min(0).default(2).describe('Rounds of repair after a check has failed.'),
+      repairs: countOrZero.default(2).describe('Rounds of repair after a check has failed.'),
       check_seconds: count.default(300).describe("Running time of a repository's linter, and of its tests."),
       check_network: z
         .enum(['off', 'web'])

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-
-const count = z.number().int().positive();
+import { count, seconds } from './values.js';
 
 export const toolsSettings = {
   tools: z
@@ -9,9 +8,7 @@ export const toolsSettings = {
       max_result_kb: count.default(1024).describe('A larger result becomes a file and an excerpt.'),
       max_response_mb: count.default(64).describe('Largest answer of an HTTP handler or a stdio MCP server.'),
       attempts: count.default(3).describe('Tries of an idempotent Python or HTTP handler that is cut off.'),
-      mcp_connect_seconds: z
-        .number()
-        .positive()
+      mcp_connect_seconds: seconds
         .default(60)
         .describe('How long an MCP server may take to start, or to list its tools.'),
     })

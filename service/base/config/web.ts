@@ -1,14 +1,12 @@
 import { z } from 'zod';
+import { amount, count, seconds, webUrl } from './values.js';
 
-const count = z.number().int().positive();
-const amount = z.number().positive();
-const url = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 const engine = z.enum(['searxng', 'brave', 'tavily', 'duckduckgo']);
 
 export const webSettings = {
   web: z
     .strictObject({
-      timeout_seconds: amount
+      timeout_seconds: seconds
         .default(30)
         .describe('Time to fetch a page, to render it, or to ask an engine.'),
       max_page_mb: amount.default(20).describe('Largest page or document that is fetched, once unpacked.'),
@@ -27,12 +25,14 @@ export const webSettings = {
         .array(engine)
         .default(engine.options)
         .describe('Search engines, tried in this order. One that lacks its address or key is passed over.'),
-      searxng_url: url.optional().describe('Your SearXNG, with its `json` format switched on.'),
+      searxng_url: webUrl.optional().describe('Your SearXNG, with its `json` format switched on.'),
       brave_api_key: z.string().min(1).optional().describe('Key of the Brave Search API.'),
-      brave_url: url.default('https://api.search.brave.com/res/v1/web/search').describe("Brave's endpoint."),
+      brave_url: webUrl
+        .default('https://api.search.brave.com/res/v1/web/search')
+        .describe("Brave's endpoint."),
       tavily_api_key: z.string().min(1).optional().describe('Key of the Tavily API.'),
-      tavily_url: url.default('https://api.tavily.com/search').describe("Tavily's endpoint."),
-      duckduckgo_url: url
+      tavily_url: webUrl.default('https://api.tavily.com/search').describe("Tavily's endpoint."),
+      duckduckgo_url: webUrl
         .default('https://html.duckduckgo.com/html/')
         .describe("DuckDuckGo's plain HTML search."),
     })
