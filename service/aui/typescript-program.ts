@@ -1,6 +1,7 @@
-import { aborted, types } from 'node:util';
+import { types } from 'node:util';
 import { z } from 'zod';
 import { messageOf, OffstageError, parse } from '../base/errors.js';
+import { untilAborted } from '../base/waiting.js';
 import { flatten, type App, type AppContext, type Handlers } from './authoring.js';
 import type { Frame, Program, Turn } from './program.js';
 import { appError, controlsOf, identityOf, viewNode, type ViewNode } from './view.js';
@@ -53,7 +54,7 @@ export function typescriptProgram(app: App): Program {
     if (!app.idempotent) await turn.step.markUnsafe();
     try {
       // A handler that ignores the signal must not keep a job that timed out from saying which actions ran.
-      await Promise.race([handler({ session, signal: ctx.signal, callTool }), aborted(ctx.signal, ctx)]);
+      await untilAborted(Promise.resolve(handler({ session, signal: ctx.signal, callTool })), ctx.signal);
       ctx.signal.throwIfAborted();
     } catch (cause) {
       if (cause instanceof OffstageError) throw cause;

@@ -10,14 +10,7 @@ import {
   type Document,
 } from 'yaml';
 import type { z } from 'zod';
-import { messageOf, OffstageError } from './errors.js';
-
-export type Path = readonly PropertyKey[];
-
-export interface Fault {
-  path: Path;
-  problem: string;
-}
+import { fieldName, messageOf, OffstageError, parseOr, type Fault, type Path } from './errors.js';
 
 /** A YAML or JSON text that a person wrote, which can say on what line a fault lies. */
 export interface SourceDocument {
@@ -41,11 +34,6 @@ export interface DocumentOptions {
 
 const MAX_FAULTS = 8;
 
-export function fieldName(path: Path): string {
-  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
-  return steps.join('').replace(/^\./, '');
-}
-
 /** Where the deepest part of `path` that exists begins. */
 function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;
@@ -62,14 +50,6 @@ function offsetOf(document: Document, path: Path): number {
     node = pair ? pair.value : item;
   }
   return offset;
-}
-
-function faultsOf({ issues }: z.ZodError): Fault[] {
-  return issues.flatMap((issue) =>
-    issue.code === 'unrecognized_keys'
-      ? issue.keys.map((key) => ({ path: [...issue.path, key], problem: 'unknown field' }))
-      : [{ path: issue.path, problem: issue.message }],
-  );
 }
 
 /** Tags that YAML does not define, such as Python's, are read as plain maps, lists and text. */
@@ -120,16 +100,5 @@ export function readDocument(given: string, options: DocumentOptions): SourceDoc
     });
   }
 
-  return {
-    value,
-    refuse,
-    parse(schema) {
-      const result = schema.safeParse(value, {
-        error: (issue) =>
-          issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined,
-      });
-      if (result.success) return result.data;
-      throw refuse(faultsOf(result.error));
-    },
-  };
+  return { value, refuse, parse: (schema) => parseOr(schema, value, refuse) };
 }

@@ -84,20 +84,48 @@ export function notFound(what: string, id: string, options: ErrorOptions = {}): 
   });
 }
 
-/** Parses a value, or throws a 400 that names the field. `at` is where the value sits in the request. */
-export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, at = ''): z.output<Schema> {
+export type Path = readonly PropertyKey[];
+
+export interface Fault {
+  path: Path;
+  problem: string;
+}
+
+export function fieldName(path: Path): string {
+  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
+  return steps.join('').replace(/^\./, '');
+}
+
+function faultsOf(issue: z.core.$ZodIssue): Fault[] {
+  if (issue.code !== 'unrecognized_keys') return [{ path: issue.path, problem: issue.message }];
+  return issue.keys.map((key) => ({ path: [...issue.path, key], problem: 'unknown field' }));
+}
+
+/** Parses a value, or throws what `refuse` makes of its faults. */
+export function parseOr<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  refuse: (faults: Fault[]) => Error,
+): z.output<Schema> {
   const result = schema.safeParse(value, {
     error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined),
   });
   if (result.success) return result.data;
-  const faults = result.error.issues.slice(0, 5).map((issue) => {
-    const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-    const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
-    return { field: (at + steps.join('')).replace(/^\./, ''), problem: issue.message };
-  });
-  const message = faults.map(({ field, problem }) => (field ? `${field}: ${problem}` : problem)).join('; ');
-  throw new OffstageError('invalid_request', message, {
-    param: faults[0]?.field || null,
-    hint: 'The API reference at /docs lists every field.',
+  throw refuse(result.error.issues.flatMap(faultsOf));
+}
+
+const MAX_FAULTS = 5;
+
+/** Parses a value, or throws a 400 that names the field. `at` is where the value sits in the request. */
+export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, at = ''): z.output<Schema> {
+  return parseOr(schema, value, (all) => {
+    const faults = all
+      .slice(0, MAX_FAULTS)
+      .map(({ path, problem }) => ({ field: fieldName(at ? [at, ...path] : path), problem }));
+    const message = faults.map(({ field, problem }) => (field ? `${field}: ${problem}` : problem)).join('; ');
+    return new OffstageError('invalid_request', message, {
+      param: faults[0]?.field || null,
+      hint: 'The API reference at /docs lists every field.',
+    });
   });
 }

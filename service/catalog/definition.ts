@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Config } from '../base/config/schema.js';
-import { readDocument, type Fault, type Path } from '../base/document.js';
-import { OffstageError } from '../base/errors.js';
+import { readDocument } from '../base/document.js';
+import { OffstageError, type Fault, type Path } from '../base/errors.js';
 import { closed, flag, isRecord, label, parameters } from './parameters.js';
 import { secretsNamedIn } from './secret-references.js';
 import { checkStageGraph } from './stage-graph.js';

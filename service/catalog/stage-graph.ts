@@ -1,4 +1,4 @@
-import type { Fault } from '../base/document.js';
+import type { Fault } from '../base/errors.js';
 import { quoted, type StatefulTool } from './tool.js';
 
 function reachable(from: string, edges: Map<string, string[]>): Set<string> {

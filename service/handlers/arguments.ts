@@ -1,7 +1,6 @@
 import type { z } from 'zod';
 import type { Arguments } from '../base/define-tool.js';
-import { fieldName } from '../base/document.js';
-import { OffstageError } from '../base/errors.js';
+import { fieldName, OffstageError } from '../base/errors.js';
 import { validatorFor, type JsonSchema } from '../base/json-schema.js';
 import { propertiesOf } from '../catalog/parameters.js';
 

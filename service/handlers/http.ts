@@ -82,8 +82,8 @@ export function runHttp(
     try {
       response = await send(platform, ctx, handler, call, secrets);
       if (!response.ok) throw await failureOf(subject, response, secrets);
-      const outcome = secrets.mask(await readAnswer(platform, ctx, call, response));
-      return call.stage ? stageOutcome(call, outcome) : outcome;
+      const outcome = await readAnswer(platform, ctx, call, response);
+      return secrets.maskOutcome(call.stage ? stageOutcome(call, outcome) : outcome);
     } catch (error) {
       ctx.signal.throwIfAborted();
       const causes = causesOf(error);

@@ -84,7 +84,7 @@ export function runTypeScript(
     };
     return guarded(async () => {
       const result = (await code.handler?.(call.arguments, context)) ?? null;
-      return secrets.mask({ result, state, files: [...attached.values()] });
+      return secrets.maskOutcome({ result, state, files: [...attached.values()] });
     });
   }
 

@@ -1,4 +1,5 @@
 import type { Config } from '../base/config/schema.js';
+import { Masker } from '../base/masking.js';
 
 /** Shorter keys are the stand-ins that local servers take, such as "none" or "ollama". */
 const MIN_SECRET_LENGTH = 7;
@@ -17,9 +18,8 @@ export function createMask(config: Config): Mask {
     },
   );
   // Secrets are read on each use, since those of role files join them only when the service starts.
-  return (text) =>
-    [...credentials, ...Object.values(config.secrets)]
-      .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-      .sort((a, b) => b.length - a.length)
-      .reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
+  return (text) => {
+    const secrets = [...credentials, ...Object.values(config.secrets)];
+    return new Masker(secrets.filter((secret) => secret.length >= MIN_SECRET_LENGTH)).text(text);
+  };
 }

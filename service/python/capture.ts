@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { Masker } from './masking.js';
+import { Masker } from '../base/masking.js';
 
 /** Collects one output stream. Past `limit` characters it keeps the start and the end, so memory stays bounded. */
 export class Capture {

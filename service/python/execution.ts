@@ -1,10 +1,10 @@
 import { OffstageError, toOffstageError } from '../base/errors.js';
+import { Masker } from '../base/masking.js';
 import { secretValue } from '../base/secrets.js';
 import type { Platform } from '../jobs/capability.js';
 import type { Call, Job, RunSettings } from './call.js';
 import type { ExecOutput } from './exec-schema.js';
 import { errorOf, errorOfEnding } from './failures.js';
-import { Masker } from './masking.js';
 import { ProcessEnded, type PythonProcess } from './process.js';
 import type { ChildMessage, Done } from './protocol.js';
 import { FileReceiver, plainName, sendFiles } from './transfer.js';

@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { Masker } from '../../service/base/masking.js';
 import { Capture } from '../../service/python/capture.js';
-import { Masker } from '../../service/python/masking.js';
 import { LineTooLongError, readLines } from '../../service/sandbox/lines.js';
 
 const options = { seed: 7, numRuns: 500 };

@@ -40,6 +40,7 @@ async function callHook(path: string, http = {}, more = {}) {
 beforeAll(async () => {
   hook = await startWebhook({
     '/echo': ({ body, headers }) => ({ body, authorization: headers.authorization }),
+    '/keyed': ({ headers }) => ({ [String(headers.authorization)]: 1 }),
     '/query': ({ url }) => Object.fromEntries(url.searchParams),
     '/denied': ({ headers }, res) => void res.writeHead(401).end(`Bad ${headers.authorization}`),
     '/moved': (_, res) => void res.writeHead(302, { location: '/query' }).end(),
@@ -131,11 +132,15 @@ describe('/v1/tools', () => {
 describe('an HTTP handler', () => {
   const headers = { Authorization: 'Bearer ${secrets.TOKEN}' };
 
+  test('that answers with its secret as a key has it masked too', async () => {
+    expect((await callHook('/keyed', { headers })).output.result).toEqual({ 'Bearer ***': 1 });
+  });
+
   test('gets the arguments, their defaults, a key and its secret, which no record shows', async () => {
     const job = await callHook('/echo', { headers });
     expect(job.output.result).toEqual({
       body: { id: 'A&1', limit: 10 },
-      authorization: 'Bearer [secret TOKEN]',
+      authorization: 'Bearer ***',
     });
     expect(hook.hits('/echo')[0].headers).toMatchObject({
       authorization: 'Bearer s3cret-value',
@@ -161,7 +166,7 @@ describe('an HTTP handler', () => {
   test('has an error status, or a redirect, reported as its failure', async () => {
     expect((await callHook('/denied', { headers })).error).toMatchObject({
       code: 'tool_error',
-      message: 'Tool "hook" answered with HTTP 401: Bad Bearer [secret TOKEN]',
+      message: 'Tool "hook" answered with HTTP 401: Bad Bearer ***',
     });
     expect((await callHook('/moved')).error.hint).toContain('Redirects are not followed');
   });
@@ -258,7 +263,7 @@ describe('a plugin', () => {
 
   test.each([
     ['nobody', 'invalid_arguments', 'who must be someone'],
-    ['trouble', 'tool_error', 'No greeting with [secret TOKEN]'],
+    ['trouble', 'tool_error', 'No greeting with ***'],
     ['stranger', 'unknown_person', 'Who?'],
   ])('fails for %s with %s', async (who, code, message) => {
     expect((await call('greet', { who })).error).toMatchObject({

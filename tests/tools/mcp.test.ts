@@ -64,7 +64,7 @@ describe.each(['local', 'example.com/remote'])('the server %s', (server) => {
   });
 
   test('gets its secret, which is masked on the way back', async () => {
-    expect((await call(`${server}/whoami`)).output.result).toBe('Bearer [secret CRM] (21) key=undefined');
+    expect((await call(`${server}/whoami`)).output.result).toBe('Bearer *** (21) key=undefined');
   });
 
   test("reports a tool's own failure", async () => {

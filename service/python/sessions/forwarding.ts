@@ -3,11 +3,11 @@
 import { randomUUID } from 'node:crypto';
 import { OffstageError, toOffstageError, type ErrorBody } from '../../base/errors.js';
 import { every } from '../../base/time.js';
+import { untilAborted } from '../../base/waiting.js';
 import type { Platform } from '../../jobs/capability.js';
 import type { KindEvent } from '../../jobs/job.js';
 import type { Call, Job } from '../call.js';
 import type { ExecOutput } from '../exec-schema.js';
-import { untilAborted } from '../waiting.js';
 import { shuttingDown, type Answer, type SessionHost } from './host.js';
 import type { Mailbox } from './mailbox.js';
 import type { SessionRecords } from './records.js';

@@ -1,7 +1,7 @@
+import { Masker } from '../../base/masking.js';
 import type { Call, Job, RunSettings } from '../call.js';
 import type { ExecOutput } from '../exec-schema.js';
 import { secretsFor, type Outcome } from '../execution.js';
-import { Masker } from '../masking.js';
 import type { Installed } from '../packages/local.js';
 import type { PythonProcess } from '../process.js';
 import type { Runtime } from '../runtime.js';

@@ -1,5 +1,6 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { messageOf, notFound, type OffstageError } from '../../base/errors.js';
+import { untilAborted } from '../../base/waiting.js';
 import { quoted } from '../../catalog/tool.js';
 import { toolError } from '../../handlers/invocation.js';
 import type { Platform } from '../../jobs/capability.js';
@@ -16,16 +17,6 @@ export interface McpServers {
   /** A connection that has just answered, and the tools that it listed. */
   open(server: McpServer, signal: AbortSignal, timeoutMs: number): Promise<Connection & { tools: Tool[] }>;
   close(): Promise<void>;
-}
-
-/** Leaves `shared` running for whoever else waits for it. */
-function unlessAborted<Value>(shared: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', abort, { once: true });
-    void shared.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }
 
 export function createMcpServers(platform: Platform): McpServers {
@@ -75,7 +66,7 @@ export function createMcpServers(platform: Platform): McpServers {
       const { SdkError, SdkErrorCode } = await import('@modelcontextprotocol/client');
       for (let mayReconnect = connections.has(server); ; mayReconnect = false) {
         const pending = connection(server);
-        const { client, secrets } = await unlessAborted(pending, signal);
+        const { client, secrets } = await untilAborted(pending, signal);
         try {
           const { tools } = await client.listTools(undefined, { signal, timeout, cacheMode: 'refresh' });
           return { client, secrets, tools };

@@ -62,7 +62,7 @@ describe('the list of tools', () => {
 
   test('names a mistake in the URL', async () => {
     await expect((await open('?tools=dubble')).client.listTools()).rejects.toThrow('"dubble"');
-    await expect(open('?tool=double', '2025-11-25')).rejects.toThrow(/tool: Unrecognized/);
+    await expect(open('?tool=double', '2025-11-25')).rejects.toThrow(/tool: unknown field/);
   });
 });
 

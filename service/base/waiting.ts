@@ -1,4 +1,4 @@
-/** Waits for work that other jobs may share, and so must not be stopped when this one is. */
+/** Stops waiting on an abort, and leaves the work running: others may share it, or it may not be stoppable. */
 export function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason as Error);
