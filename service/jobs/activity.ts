@@ -1,7 +1,7 @@
 import type { Parked } from './record.js';
 import type { Slot } from './slots.js';
 
-export type Pause = { status: 'requires_action'; parked: Parked } | { status: 'queued' };
+export type Pause = { status: 'requires_action'; parked: Parked } | { status: 'queued'; unpark?: string[] };
 
 /**
  * Tracks what an attempt is doing, to find the moment when it can stop without losing work: to park, once it
@@ -18,7 +18,6 @@ export class Activity {
   private heldBack = false;
   private parked: Parked | undefined;
 
-  /** A child may park with no request of its own, behind a relative's. A root that did so could never be resumed. */
   constructor(
     private readonly slot: Slot,
     private readonly isChild: boolean,
@@ -84,12 +83,21 @@ export class Activity {
     return new Promise(() => undefined);
   }
 
+  /**
+   * A child may park with no request of its own, behind a relative's. If none has reached the root, that relative
+   * was cancelled, and nobody could resume the root. So the whole tree starts again.
+   */
+  private pauseFor(parked: Parked): Pause {
+    return this.isChild || parked.asks.length > 0
+      ? { status: 'requires_action', parked }
+      : { status: 'queued', unpark: parked.descendants };
+  }
+
   private review(): void {
     if (!this.parked && !this.draining) return;
     // On the next turn, so that the kind's code has started whatever follows the work that just settled.
     setImmediate(() => {
-      if (this.parked && (this.isChild || this.parked.asks.length > 0) && this.operations === 0)
-        this.pause({ status: 'requires_action', parked: this.parked });
+      if (this.parked && this.operations === 0) this.pause(this.pauseFor(this.parked));
       else if (this.draining && !this.inStep && (this.heldBack || this.waits > 0))
         this.pause({ status: 'queued' });
     });

@@ -81,6 +81,7 @@ async function saveOutcome({ core, id, record, fence, log }: Attempt, outcome: O
     output: await pack('output' in outcome ? outcome.output : error?.output),
     error: await pack(error && storeError(error)),
     parked: await pack('parked' in outcome ? outcome.parked : undefined),
+    unpark: 'unpark' in outcome ? outcome.unpark : undefined,
   });
   if (ended) core.wakeups.handOver(id, ended);
   log[record.parent === undefined ? 'info' : 'debug'](

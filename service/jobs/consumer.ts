@@ -24,9 +24,9 @@ interface Running {
   attempt: RunningAttempt;
 }
 
-export type Handed = Pick<Claim, 'record' | 'journal'>;
+export type Handed = Pick<Claim, 'record' | 'journal'> & { entry: string };
 
-/** A free slot that a job submitted in this process can go straight to, which saves half of a short job's time. */
+/** A free slot that a job submitted in this process can go straight to, which spares it the trip through BullMQ. */
 export interface Reservation {
   taker: { token: string; worker: string; lease_ms: number };
   /** Runs the job if the script handed it over, and frees the slot either way. */
@@ -142,8 +142,8 @@ export async function startConsumer(
     const token = randomUUID();
     async function run(handed: Handed | undefined): Promise<void> {
       if (!handed) return;
-      const { root: id, rank, generation } = handed.record;
-      await runClaim({ id, token, ...handed }, { entry: `${queue}|${rank}|${id}-${generation}` }, slot);
+      const { record, journal, entry } = handed;
+      await runClaim({ id: record.root, token, record, journal }, { entry }, slot);
     }
     return {
       taker: { token, worker: workerId, lease_ms: leaseMs },

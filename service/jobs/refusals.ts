@@ -48,3 +48,10 @@ export function movedOn(): OffstageError {
     { status: 409, hint: 'Submit a new job, or retry the latest one.' },
   );
 }
+
+export function watchedChild(id: string, root = ''): OffstageError {
+  return new OffstageError('invalid_request', `jobs: ${id} is a child job.`, {
+    param: 'jobs',
+    hint: `Watch its root, ${root}.`,
+  });
+}

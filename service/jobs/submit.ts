@@ -14,6 +14,7 @@ import {
   movedOn,
   redisFull,
   tooManyJobs,
+  watchedChild,
 } from './refusals.js';
 import { draftRetry } from './retry.js';
 
@@ -83,7 +84,7 @@ async function submit(
   const args = { ...planned, ...limits, caller, drafts, idempotency };
   const [only] = drafts.length === 1 ? drafts : [];
   const reservation = only && core.reserve.get(String(only.fields.queue))?.();
-  const result = core.scriptNow<{ id: string; refused?: string; claim?: Handed }>('submit', {
+  const result = core.scriptNow<{ id: string; refused?: string; root?: string; claim?: Handed }>('submit', {
     ...args,
     taker: reservation?.taker,
   });
@@ -93,7 +94,7 @@ async function submit(
       () => undefined,
     ),
   );
-  const { id, refused } = await result;
+  const { id, refused, root } = await result;
   if (id === planned.id) return id;
 
   await discard();
@@ -102,7 +103,8 @@ async function submit(
   if (refused === 'active') throw tooManyJobs(caller, limits.max_active);
   if (refused === 'moved_on') throw movedOn();
   if (refused === 'idempotency') throw idempotencyConflict();
-  if (refused === 'missing') throw notFound('job', id, { param: 'jobs' });
+  if (refused === 'missing') throw notFound('job', id, { param: planned.batch && 'jobs' });
+  if (refused === 'child') throw watchedChild(id, root);
   return id;
 }
 

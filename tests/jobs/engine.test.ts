@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Webhook } from 'standardwebhooks';
+import { childId } from '../../service/jobs/children.js';
 import { parseEvents } from '../support/client.js';
 import { startOffstage, type Offstage } from '../support/installation.js';
 import { until } from '../support/until.js';
@@ -246,6 +247,24 @@ describe('asking', () => {
     });
   });
 
+  test('lets a root go on when the parked job that a branch waited behind is cancelled', async () => {
+    const asking = child([
+      { all: [child([{ ask: 'a' }], 'gone'), { hit: probe.hold('gone-end'), fail: 'tool_error' }] },
+    ]);
+    const behind = child([{ hit: probe.hold('gone-start') }, child([{ value: 2 }], 'gone')]);
+    const { id } = await app.submit('test.tool', { ops: [{ all: [{ try: asking }, behind] }] });
+    const parks = (jobId: string) =>
+      until(async () => (await app.services.jobs.find(jobId))?.status === 'requires_action');
+    await parks(childId(childId(id, 'op/0/0'), 'op/0/0'));
+    probe.release('gone-start');
+    await parks(childId(id, 'op/0/1'));
+    probe.release('gone-end');
+    expect((await app.wait(id)).output.results[0]).toMatchObject([
+      { caught: 'tool_error' },
+      { results: [expect.anything(), { results: [2] }] },
+    ]);
+  });
+
   test('parks a parent whose second child waits behind its parked first', async () => {
     const { id, status } = await run([
       { all: [child([{ ask: 'first' }], 'shared'), child([{ value: 2 }], 'shared')] },
@@ -407,6 +426,14 @@ describe('batches', () => {
     const { id } = await run([]);
     const { status } = await app.request('POST', '/v1/batches', { jobs: [job([]), { id: `${id}:events` }] });
     expect([status, (await app.ok('GET', '/v1/jobs?limit=1')).first_id]).toEqual([404, id]);
+  });
+
+  test('are refused for a watched child job, which goes with its root', async () => {
+    const { id } = await run([child([])]);
+    const { status, body } = await app.request('POST', '/v1/batches', {
+      jobs: [{ id: childId(id, 'op/0') }],
+    });
+    expect([status, body.error.hint]).toEqual([400, `Watch its root, ${id}.`]);
   });
 
   test('can watch jobs that exist, under one callback', async () => {

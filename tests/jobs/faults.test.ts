@@ -247,3 +247,21 @@ test('retention removes every trace of a finished batch, and keeps its jobs whil
   await until(async () => (await redis.keys(key('*'))).every((name) => lasting.test(name)));
   expect(readdirSync(join(site.home, 'files', 'jobs'))).toEqual([]);
 });
+
+test('retention keeps a job for as long as a retry of it, or of that retry', async () => {
+  const { site, api } = await install();
+  // With no worker, each stays queued until it is cancelled.
+  const first = await api.cancel((await api.submit('test.tool', { ops: [] })).id);
+  const second = await api.cancel((await api.ok('POST', `/v1/jobs/${first.id}/retry`)).id);
+  const third = await api.ok('POST', `/v1/jobs/${second.id}/retry`);
+  const lone = await api.cancel((await api.submit('test.tool', { ops: [] })).id);
+  await api.stop();
+
+  const sweeping = await site.start({ queues: [], settings: { jobs: { retention_days: 0.1 / 86_400 } } });
+  const isGone = async ({ id }: { id: string }) =>
+    (await sweeping.request('GET', `/v1/jobs/${id}`)).status === 404;
+  await until(() => isGone(lone));
+  expect([await isGone(first), await isGone(second)]).toEqual([false, false]);
+  await sweeping.request('POST', `/v1/jobs/${third.id}/cancel`);
+  for (const job of [third, second, first]) await until(() => isGone(job));
+});

@@ -95,8 +95,6 @@ local function end_job(job, outcome)
   redis.call('HDEL', job.key, 'parked')
   if job.expires_ms then redis.call('ZREM', prefix .. 'jobs:deadlines', job.id) end
   if not job.parent then redis.call('ZADD', prefix .. 'jobs:finished', now, job.id) end
-  -- The earlier job holds the files that its steps made, so it is kept as long as its retry.
-  if job.retry_of then redis.call('ZADD', prefix .. 'jobs:finished', 'XX', now, job.retry_of) end
 
   for _, id in ipairs(redis.call('LRANGE', job.key .. ':children', 0, -1)) do
     end_job(load_job(id), { status = 'cancelled' })
@@ -122,6 +120,20 @@ local function end_job(job, outcome)
   end
 end
 
+-- Queues again those of these jobs that are parked.
+local function unpark(ids)
+  for _, id in ipairs(ids) do
+    local job = load_job(id)
+    if job.status == 'requires_action' then
+      redis.call('HDEL', job.key, 'parked')
+      set_status(job, 'queued')
+      update_batches(job)
+      update_followers(job)
+      dispatch(job)
+    end
+  end
+end
+
 -- `draft` holds a new job's id, its record's fields and its kind's own writes.
 -- A `taker` is a free slot in the submitting process. If the job goes straight to it, this gives the claim.
 local function create_job(draft, taker)
@@ -135,6 +147,7 @@ local function create_job(draft, taker)
     redis.call('ZADD', prefix .. 'jobs:kind:' .. job.kind, job.sequence, job.id)
   end
   if job.expires_ms then redis.call('ZADD', prefix .. 'jobs:deadlines', job.expires_ms, job.id) end
+  if job.retry_of then redis.call('SADD', job_key(job.retry_of) .. ':retries', job.id) end
   set_status(job, 'queued')
   apply(draft.writes)
   -- Only the head of an inbox is ever on a queue. Ending it dispatches the next.
@@ -146,5 +159,7 @@ local function create_job(draft, taker)
   job.generation = redis.call('HINCRBY', key, 'generation', 1)
   redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
   redis.call('ZADD', prefix .. 'outbox', now + taker.lease_ms, outbox_entry(job))
-  return start_attempt(job, taker)
+  local claim = start_attempt(job, taker)
+  claim.entry = outbox_entry(job)
+  return claim
 end

@@ -1,5 +1,5 @@
 -- Fenced. Ends an attempt: the job completes, fails, parks, or goes back to its queue.
--- args: id, token, events, emitted, status, output?, error?, parked?, awaited (reply with the record)
+-- args: id, token, events, emitted, status, output?, error?, parked?, unpark?, awaited (reply with the record)
 local job = fenced_job()
 if not job then return reply({ fenced_out = true }) end
 
@@ -12,6 +12,7 @@ revoke(job)
 set_status(job, args.status)
 if args.status == 'queued' then
   redis.call('HINCRBY', job.key, 'attempts', 1)
+  unpark(args.unpark or {})
   dispatch(job)
 else
   redis.call('HSET', job.key, 'parked', args.parked)

@@ -24,6 +24,7 @@ if job then
   end
   for _, index in ipairs(status_indexes(job)) do redis.call('ZREM', index, job.id) end
   for batch in batches_of(job) do delete(batch_key(batch)) end
+  redis.call('UNLINK', job.key .. ':retries')
   delete_tree(job.id)
 end
 return reply({})

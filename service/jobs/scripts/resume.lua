@@ -11,14 +11,5 @@ end
 for id, fingerprint in pairs(args.fingerprints) do redis.call('HSET', root.key .. ':answered', id, fingerprint) end
 
 table.insert(args.descendants, args.id)
-for _, id in ipairs(args.descendants) do
-  local job = load_job(id)
-  if job.status == 'requires_action' then
-    redis.call('HDEL', job.key, 'parked')
-    set_status(job, 'queued')
-    update_batches(job)
-    update_followers(job)
-    dispatch(job)
-  end
-end
+unpark(args.descendants)
 return reply({})

@@ -19,17 +19,20 @@ if count > 0 and args.max_active and (redis.call('HGET', prefix .. 'jobs:active'
   return reply({ refused = 'active' })
 end
 
--- A retry goes on from what its steps saw, which holds only if nothing has used the thread or session since.
 local first = count == 1 and args.drafts[1].fields
-if first and first.retry_of and first.order_key then
-  local inbox = inbox_key(first)
-  if redis.call('EXISTS', inbox) == 1 or redis.call('GET', inbox .. ':last') ~= first.retry_of then
+if first and first.retry_of then
+  if not load_job(first.retry_of) then return reply({ refused = 'missing', id = first.retry_of }) end
+  -- A retry goes on from what its steps saw, which holds only if nothing has used the thread or session since.
+  local inbox = first.order_key and inbox_key(first)
+  if inbox and (redis.call('EXISTS', inbox) == 1 or redis.call('GET', inbox .. ':last') ~= first.retry_of) then
     return reply({ refused = 'moved_on' })
   end
 end
 
 for _, id in ipairs(args.batch and args.batch.watched or {}) do
-  if redis.call('EXISTS', job_key(id)) == 0 then return reply({ refused = 'missing', id = id }) end
+  local root = redis.call('HGET', job_key(id), 'root')
+  if not root then return reply({ refused = 'missing', id = id }) end
+  if root ~= id then return reply({ refused = 'child', id = id, root = root }) end
 end
 
 local claim
