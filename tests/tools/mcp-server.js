@@ -1,8 +1,9 @@
 // An MCP server for tests: over stdio, or over HTTP with `--port N`. Calls with effects are noted in the file $CALLS.
 import { randomUUID } from 'node:crypto';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { Readable } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
 import { McpServer, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
@@ -35,6 +36,11 @@ function newServer(token) {
     await new Promise((resolve) => mcpReq.signal.addEventListener('abort', resolve));
     record('cancelled');
     return say('late');
+  });
+  tool('slow', {}, async () => {
+    record('slow');
+    while (!readFileSync(process.env.CALLS, 'utf8').includes('finish')) await delay(20);
+    return say('at last');
   });
   tool('crash', {}, () => {
     record('crash');

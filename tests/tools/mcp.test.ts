@@ -1,11 +1,12 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { afterAll, beforeAll, beforeEach, describe, expect, jest, test } from '@jest/globals';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { readMcpServers } from '../../service/tools/mcp/config.js';
 import { startOffstage, type Offstage } from '../support/installation.js';
 import { spawnNode } from '../support/process.js';
+import { watchTimers } from '../support/timers.js';
 import { until } from '../support/until.js';
 
 const fixture = fileURLToPath(new URL('./mcp-server.js', import.meta.url));
@@ -87,18 +88,23 @@ describe.each(['local', 'example.com/remote'])('the server %s', (server) => {
     expect((await app.download(novel.files[0].file_id)).length).toBe(5 * 2 ** 20);
   });
 
-  test("is bound by the job's time-out, not the SDK's minute, and hears of the cancellation", async () => {
-    const timers = jest.spyOn(globalThis, 'setTimeout');
-    const { id } = await app.submit('tool.call', { tool: `${server}/wait` });
-    await until(() => calls().includes('wait'));
-    const delays = timers.mock.calls.map(([, ms]) => ms);
-    timers.mockRestore();
-    expect(delays).toContain(2 ** 31 - 1);
-    await app.cancel(id);
-    await until(() => calls().includes('cancelled'));
+  test("may take 70 s, though the SDK's own limit is a minute", async () => {
+    const clock = watchTimers('@modelcontextprotocol');
+    const { id } = await app.submit('tool.call', { tool: `${server}/slow` });
+    await until(() => calls().includes('slow'));
+    expect(clock.pending()).toBeGreaterThan(0);
+    clock.pass(70_000);
+    appendFileSync(CALLS, 'finish\n');
+    expect(await app.wait(id)).toMatchObject({ error: null, output: { result: 'at last' } });
+  });
 
-    const timedOut = await call(`${server}/wait`, {}, { timeout_seconds: 0.7 });
-    expect(timedOut.error.code).toBe('timeout');
+  test("is bound by the job's time-out, and hears of the cancellation", async () => {
+    const clock = watchTimers('jobs/attempt');
+    const { id } = await app.submit('tool.call', { tool: `${server}/wait` }, { timeout_seconds: 80 });
+    await until(() => calls().includes('wait'));
+    clock.pass(80_000);
+    expect((await app.wait(id)).error.code).toBe('timeout');
+    await until(() => calls().includes('cancelled'));
   });
 
   test('is reconnected after it dies, and the call that it died under is not sent again', async () => {
