@@ -1,11 +1,13 @@
 import type { Assistant } from '../../assistants/assistant.js';
-import type { RunInput, RunStep } from '../../assistants/run-schema.js';
+import type { RunInput } from '../../assistants/run-schema.js';
+import { fromStored, toStored } from '../../assistants/stored.js';
 import { fingerprint } from '../../jobs/fingerprint.js';
 import type { ActionRequest, ActionResponse, Job } from '../../jobs/job.js';
+import { addUsage } from '../../models/index.js';
 import type { Services } from '../services.js';
 import { historyOf, plainText, type ChatMessage } from './chat-messages.js';
 import { settingsOf, type ChatRequest } from './chat-request.js';
-import { catchUp, defaultExpiry, type Cursor } from './follow.js';
+import { catchUp, defaultExpiry, type Progress } from './follow.js';
 
 const CALL_ID = /^call_([0-9a-f]{24})/;
 const NOBODY = 'Nobody can be asked through this chat API. Tell the user what you would have needed.';
@@ -27,37 +29,57 @@ function turnOf({ tool_choice, ...settings }: RunInput, messages: ChatMessage[])
   return fingerprint({ settings, off: tool_choice === 'none', messages: messages.slice(0, last + 1) });
 }
 
-/** The run that waits for just the tool results which end this chat, with the responses for it. */
-async function findWaiting(
-  { jobs }: Services,
-  { messages, tool_choice }: ChatRequest,
-  turn: string,
-): Promise<{ id: string; responses: ActionResponse[] } | undefined> {
-  const results = messages
+/** The tool results that end this chat, by the id of their call. */
+function closingResults(messages: ChatMessage[]): [id: string, output: string][] {
+  return messages
     .slice(messages.findLastIndex(({ role }) => role !== 'tool') + 1)
-    .filter((message) => message.role === 'tool');
-  const hex = CALL_ID.exec(results[0]?.tool_call_id ?? '')?.[1];
-  const forced = tool_choice && tool_choice !== 'auto' && tool_choice !== 'none';
-  const job = hex === undefined || forced ? undefined : await jobs.find(`job_${hex}`);
-  if (!job?.required_action || job.metadata.chat_turn !== turn) return undefined;
+    .flatMap((message) =>
+      message.role === 'tool' ? [[message.tool_call_id, plainText(message.content)]] : [],
+    );
+}
 
-  const outputs = new Map(results.map(({ tool_call_id, content }) => [tool_call_id, plainText(content)]));
-  const { requests } = job.required_action;
+/** The responses for a job that waits for just these results. */
+function responsesOf(job: Job, results: [string, string][]): ActionResponse[] | undefined {
+  const outputs = new Map(results);
+  const requests = job.required_action?.requests ?? [];
   const wanted = requests.filter(({ type }) => type === 'tool_output');
   if (wanted.length !== results.length || !wanted.every((call) => outputs.has(chatCallId(job, call))))
     return undefined;
-  const responses = requests.map((request) =>
+  return requests.map((request) =>
     wanted.includes(request)
       ? { id: request.id, output: outputs.get(chatCallId(job, request)) }
       : declined(request),
   );
-  return { id: job.id, responses };
 }
 
-export interface Started {
-  cursor: Cursor;
-  /** What earlier requests have already been told of. */
-  steps: RunStep[];
+/**
+ * Gives the closing tool results to the run that asked for them. The place where it took them is noted first, so
+ * that a request which brings them again follows the run from there.
+ */
+async function resume(
+  { jobs, redis, key, config }: Services,
+  { messages, tool_choice }: ChatRequest,
+  turn: string,
+  signal: AbortSignal,
+): Promise<Progress | undefined> {
+  const results = closingResults(messages);
+  const hex = CALL_ID.exec(results[0]?.[0] ?? '')?.[1];
+  const forced = tool_choice && tool_choice !== 'auto' && tool_choice !== 'none';
+  const job = hex === undefined || forced ? undefined : await jobs.find(`job_${hex}`);
+  if (job?.metadata.chat_turn !== turn) return undefined;
+  const note = key('chat-resume', fingerprint(Object.fromEntries(results)));
+  const responses = responsesOf(job, results);
+  if (responses) {
+    const jobLifeSeconds = config.assistants.timeout_seconds + Math.ceil(config.jobs.retention_days * 86_400);
+    await redis.set(note, toStored(await catchUp(jobs, job.id, signal)), 'EX', jobLifeSeconds, 'NX');
+    await jobs.resume(job.id, responses);
+  }
+  return fromStored<Progress>(await redis.get(note));
+}
+
+export interface Started extends Progress {
+  /** The same request, sent again, will find this run. */
+  resumed: boolean;
 }
 
 /**
@@ -73,12 +95,8 @@ export async function startChat(
   const { jobs, files } = services;
   const settings = settingsOf(request, assistant);
   const chat_turn = turnOf(settings, request.messages);
-  const waiting = await findWaiting(services, request, chat_turn);
-  if (waiting) {
-    const started = await catchUp(jobs, waiting.id, signal);
-    await jobs.resume(waiting.id, waiting.responses);
-    return started;
-  }
+  const progress = await resume(services, request, chat_turn, signal);
+  if (progress) return { ...progress, resumed: true };
   const { user, safety_identifier, store } = request;
   const id = await jobs.submit(
     {
@@ -89,5 +107,5 @@ export async function startChat(
     },
     { caller },
   );
-  return { cursor: { id }, steps: [] };
+  return { cursor: { id }, spent: addUsage(), resumed: false };
 }

@@ -1,10 +1,10 @@
-import type { RunOutput, RunStep } from '../../assistants/run-schema.js';
+import type { RunOutput } from '../../assistants/run-schema.js';
 import { OffstageError } from '../../base/errors.js';
 import type { JobClient } from '../../jobs/client.js';
 import type { Job } from '../../jobs/job.js';
 import { addUsage, type Usage } from '../../models/index.js';
 import { chatCallId, declined, type Started } from './chat-start.js';
-import { follow, type RunEvent } from './follow.js';
+import { eventsAfter, follow, usageIn, type RunEvent } from './follow.js';
 import { functionCall, type FunctionCall } from './run-object.js';
 import { SentText } from './sent-text.js';
 
@@ -24,10 +24,6 @@ const STATUS_OF: Record<string, number> = {
   expired: 504,
 };
 
-function spentBy(steps: RunStep[]): Usage {
-  return steps.reduce((sum, step) => addUsage(sum, 'usage' in step ? step.usage : undefined), addUsage());
-}
-
 function failureOf({ id, error }: Job): OffstageError {
   if (!error) return new OffstageError('cancelled', `The job ${id} was cancelled.`, { status: 409 });
   const { code, message, hint, param } = error;
@@ -36,7 +32,7 @@ function failureOf({ id, error }: Job): OffstageError {
 
 /** A run, from one chat request to its answer or to calls that the client must make. */
 export class ChatTurn {
-  private readonly steps: RunStep[];
+  private spent: Usage;
   /** What the latest round has said. */
   private said = '';
   private job: Job | undefined;
@@ -46,33 +42,36 @@ export class ChatTurn {
     private readonly started: Started,
     private readonly signal: AbortSignal,
   ) {
-    this.steps = [...started.steps];
+    this.spent = started.spent;
   }
 
-  private note(event: RunEvent): void {
-    if (event.type === 'text') this.said += event.text;
-    if (event.type === 'step') this.steps.push(event.step);
-    if (event.type === 'reset' || beginsRound(event)) this.said = '';
+  private async *noting(events: AsyncIterable<RunEvent>): AsyncGenerator<RunEvent> {
+    for await (const event of events) {
+      if (event.type === 'text') this.said += event.text;
+      if (event.type === 'step') this.spent = addUsage(this.spent, usageIn(event));
+      if (event.type === 'reset' || beginsRound(event)) this.said = '';
+      yield event;
+    }
   }
 
   private async *events(): AsyncGenerator<RunEvent> {
     const { jobs, signal } = this;
-    const { cursor } = this.started;
+    const { cursor, resumed } = this.started;
     while (!this.job) {
-      for await (const event of follow(jobs, cursor, signal)) {
-        this.note(event);
-        yield event;
-      }
+      yield* this.noting(follow(jobs, cursor, signal));
       const job = await jobs.get(cursor.id);
       const requests = job.required_action?.requests ?? [];
-      if (job.finished_at !== null || requests.some(({ type }) => type === 'tool_output')) this.job = job;
-      else if (requests.length > 0) await jobs.resume(job.id, requests.map(declined));
+      if (job.finished_at !== null || requests.some(({ type }) => type === 'tool_output')) {
+        this.job = job;
+        // An earlier request with the same results may have declined an approval, and taken the run further.
+        if (resumed) yield* this.noting(eventsAfter(jobs, cursor, signal));
+      } else if (requests.length > 0) await jobs.resume(job.id, requests.map(declined));
     }
   }
 
-  /** Cancels a run that is still going, since a chat has no way to come back for its answer. */
+  /** Cancels a run that is still going, unless the client can come back for its answer. */
   async close(): Promise<void> {
-    if (!this.job) await this.jobs.cancel(this.started.cursor.id);
+    if (!this.job && !this.started.resumed) await this.jobs.cancel(this.started.cursor.id);
   }
 
   /** The text as the model writes it, with a blank line between rounds. */
@@ -109,7 +108,7 @@ export class ChatTurn {
     const tool_calls = (job.required_action?.requests ?? [])
       .filter(({ type }) => type === 'tool_output')
       .map((request) => functionCall(chatCallId(job, request), request.tool ?? '', request.arguments));
-    const [before, now] = [spentBy(this.started.steps), output?.usage ?? spentBy(this.steps)];
+    const [before, now] = [this.started.spent, output?.usage ?? this.spent];
     const prompt_tokens = now.prompt_tokens - before.prompt_tokens;
     const completion_tokens = now.completion_tokens - before.completion_tokens;
     return {

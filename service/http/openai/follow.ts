@@ -3,6 +3,7 @@ import { OffstageError } from '../../base/errors.js';
 import { unixSeconds } from '../../base/time.js';
 import type { JobClient } from '../../jobs/client.js';
 import { isSettled, type JobEvent } from '../../jobs/job.js';
+import { addUsage, type Usage } from '../../models/index.js';
 import type { Services } from '../services.js';
 
 export type RunEvent = Exclude<JobEvent, { type: 'step' }> | { type: 'step'; step: RunStep };
@@ -13,8 +14,8 @@ export interface Cursor {
   after?: string;
 }
 
-/** The events up to the one with which the job next settles. It moves `cursor` along. */
-export async function* follow(
+/** The events until the job is settled, past any place where it was settled before. It moves `cursor` along. */
+export async function* eventsAfter(
   jobs: JobClient,
   cursor: Cursor,
   signal: AbortSignal,
@@ -22,6 +23,17 @@ export async function* follow(
   for await (const { id, event } of jobs.events(cursor.id, { after: cursor.after, signal })) {
     cursor.after = id;
     yield event as RunEvent;
+  }
+}
+
+/** The events up to the one with which the job next settles. */
+export async function* follow(
+  jobs: JobClient,
+  cursor: Cursor,
+  signal: AbortSignal,
+): AsyncGenerator<RunEvent> {
+  for await (const event of eventsAfter(jobs, cursor, signal)) {
+    yield event;
     if (event.type === 'status' && isSettled(event.status)) return;
   }
   throw new OffstageError('stream_interrupted', 'This API process is shutting down.', {
@@ -30,19 +42,23 @@ export async function* follow(
   });
 }
 
-/** What a parked job has done so far, and the place from which to follow it once it is resumed. */
-export async function catchUp(
-  jobs: JobClient,
-  id: string,
-  signal: AbortSignal,
-): Promise<{ cursor: Cursor; steps: RunStep[] }> {
+export function usageIn(event: RunEvent): Usage | undefined {
+  return event.type === 'step' && 'usage' in event.step ? event.step.usage : undefined;
+}
+
+/** A place from which to follow a run, and what its rounds had used by then. */
+export interface Progress {
+  cursor: Cursor;
+  spent: Usage;
+}
+
+/** Where a parked job stands. */
+export async function catchUp(jobs: JobClient, id: string, signal: AbortSignal): Promise<Progress> {
   const cursor: Cursor = { id };
-  const steps: RunStep[] = [];
-  for await (const { id: after, event } of jobs.events(id, { signal })) {
-    cursor.after = after;
-    if (event.type === 'step') steps.push(event.step as RunStep);
-  }
-  return { cursor, steps };
+  let spent = addUsage();
+  for await (const event of eventsAfter(jobs, cursor, signal)) spent = addUsage(spent, usageIn(event));
+  signal.throwIfAborted();
+  return { cursor, spent };
 }
 
 /** OpenAI's clients may leave a run waiting for good, and count on it to expire. */

@@ -1,6 +1,7 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
 import OpenAI from 'openai';
+import { ChatTurn } from '../../../service/http/openai/chat-turn.js';
 import { SentText } from '../../../service/http/openai/sent-text.js';
 import {
   callerRun,
@@ -124,6 +125,64 @@ describe("the client's own tools", () => {
     expect(toolResults(model.requests[2])).toEqual(['7 left', 'Rain for {"city":"Oslo"}']);
     expect(far.hits).toHaveLength(1);
     expect((await runner.totalUsage()).total_tokens).toBe(45);
+  });
+
+  describe('when their results are sent again', () => {
+    async function withResults(chat: any = { ...hello, tools: [weather] }) {
+      const [{ message }] = (await client.chat.completions.create(chat)).choices;
+      const result = { role: 'tool', tool_call_id: message.tool_calls![0].id, content: 'wet' };
+      return { ...chat, messages: [...chat.messages, message, result] };
+    }
+
+    test('get the same reply, side by side or later, and nothing runs twice', async () => {
+      model.reply(calling('weather'), calling('stock'), calling('refund'), 'Seven, and rain.');
+      const chat = await withResults();
+      const send = () => client.chat.completions.create(chat);
+      const streamed = () =>
+        client.chat.completions
+          .stream({ ...chat, stream_options: { include_usage: true } })
+          .finalChatCompletion();
+      for (const reply of [...(await Promise.all([send(), send()])), await send(), await streamed()])
+        expect(reply).toMatchObject({
+          choices: [{ message: { content: 'Seven, and rain.' } }],
+          usage: { total_tokens: 45 },
+        });
+      expect([model.requests.length, far.hits.length]).toEqual([4, 1]);
+    });
+
+    test('get the same further calls', async () => {
+      model.reply(calling('weather'), calling('weather', { city: 'Rome' }));
+      const chat = await withResults();
+      expect(await withResults(chat)).toEqual(await withResults(chat));
+    });
+
+    test('find the run going on after a dropped connection', async () => {
+      let release = (_: string) => {};
+      const held = new Promise<string>((resolve) => (release = resolve));
+      model.reply(calling('weather'), calling('stock'), () => held);
+      const chat = await withResults();
+      const closing = jest.spyOn(ChatTurn.prototype, 'close');
+      const drop = new AbortController();
+      const dropped = client.chat.completions.create(chat, { signal: drop.signal }).catch(() => 'dropped');
+      await until(() => model.requests[2]);
+      drop.abort();
+      expect(await dropped).toBe('dropped');
+      await (
+        await until(() => closing.mock.results[0])
+      ).value;
+      closing.mockRestore();
+      release('Seven.');
+      expect((await client.chat.completions.create(chat)).choices[0].message.content).toBe('Seven.');
+      expect([model.requests.length, far.hits.length]).toEqual([3, 1]);
+    });
+
+    test('start a new run if they have changed', async () => {
+      model.reply(calling('weather'), 'Rain.', 'Sun.');
+      const chat = await withResults();
+      await client.chat.completions.create(chat);
+      chat.messages.at(-1).content = 'dry';
+      expect((await client.chat.completions.create(chat)).choices[0].message.content).toBe('Sun.');
+    });
   });
 
   test('start a new run from the messages if the request has changed', async () => {
