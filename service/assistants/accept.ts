@@ -1,7 +1,7 @@
 import { OffstageError } from '../base/errors.js';
 import { isId, newId } from '../base/ids.js';
 import type { Accepted, JobInfo } from '../jobs/kind.js';
-import { checkResponseFormat } from '../models/index.js';
+import { checkResponseFormat, isImage } from '../models/index.js';
 import { changeSettings, DEFAULT_SETTINGS } from './assistant.js';
 import { imageIds, textBlocks, type Block, type NewMessage, type ThreadMessage } from './message.js';
 import { prepareMessage } from './prepare-message.js';
@@ -12,7 +12,6 @@ import type { Dependencies } from './stores.js';
 import { threadKeys, threadSlot } from './thread-keys.js';
 import { blankThread, type Thread } from './thread-store.js';
 import { toolsetFor } from './toolsets/registry.js';
-import { isImage } from './toolsets/toolset.js';
 
 function refuse(param: string, problem: string, hint?: string): never {
   throw new OffstageError('invalid_request', `${param}: ${problem}`, { param, hint });
@@ -88,9 +87,8 @@ async function messagesOf(
   const found = await Promise.all(
     attachments.map(({ file_id }, at) => files.claim(file_id, `files[${at}].file_id`)),
   );
-  // A subtask works on its parent's files, and has not asked to look at them.
   const images = found
-    .filter(({ mime_type }) => isImage(mime_type) && input.parent_thread === undefined)
+    .filter(({ mime_type }) => isImage(mime_type))
     .map(({ id }): Block => ({ type: 'image_file', image_file: { file_id: id } }));
   const content = [...textBlocks(input.message?.trim() ? input.message : ''), ...images];
   if (content.length > 0 || attachments.length > 0)

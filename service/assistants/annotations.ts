@@ -1,6 +1,7 @@
 import type { FileOutput } from '../files/store.js';
+import { isImage } from '../models/index.js';
 import { textBlocks, type Annotation, type Block, type ThreadMessage } from './message.js';
-import { isImage, type Citation } from './toolsets/toolset.js';
+import type { Citation } from './toolsets/toolset.js';
 
 function spansOf(whole: string, text: string): Pick<Annotation, 'text' | 'start_index' | 'end_index'>[] {
   const spans = [];

@@ -40,7 +40,7 @@ export function planCalls(
   offers: Offers,
   calls: { id: string; name: string; arguments: Record<string, unknown>; malformed?: string }[],
 ): Planned[] {
-  const most = run.platform.config.assistants.max_calls_per_round;
+  const most = run.opening.limits.max_calls_per_round;
   let previous = run.calls.findLast(({ outcome }) => !NO_RESULT.has(outcome?.error?.code ?? ''));
   return calls.map(({ id, name, arguments: given, malformed }, index): Planned => {
     const offer = offers.get(name);

@@ -8,9 +8,9 @@ import type { AssistantParts } from './parts.js';
 import { createResources } from './resources.js';
 import { createRoles } from './role.js';
 import { runInput, runOutput } from './run-schema.js';
-import { pythonSessionOf } from './run-state.js';
 import { createRunStore } from './run-store.js';
 import type { Stores } from './stores.js';
+import { pythonSessionOf } from './thread-keys.js';
 import { createThreadStore } from './thread-store.js';
 
 export interface Assistants extends Capability, Stores {}

@@ -1,11 +1,12 @@
 import { OffstageError } from '../base/errors.js';
 import { derivedId } from '../base/ids.js';
 import type { Context } from '../jobs/kind.js';
-import { addUsage, type Completion, type ModelRequest, type ToolCall } from '../models/index.js';
+import type { Completion, ToolCall } from '../models/index.js';
 import { answerContent } from './annotations.js';
+import { modelAnswer, toolAnswer, type Answer } from './answer.js';
 import { isSameCall, planCalls, runCalls, type Planned } from './calls.js';
 import { textBlocks, textOf, type ThreadMessage } from './message.js';
-import { askModel, formatOf } from './model-round.js';
+import { askModel } from './model-round.js';
 import { openThread } from './opening.js';
 import type { RunOutput, RunPlan } from './run-schema.js';
 import { RunState } from './run-state.js';
@@ -14,13 +15,6 @@ import { fromStored } from './stored.js';
 import type { Dependencies } from './stores.js';
 import { fencedCalls, offersOf, openToolsets, type Offer, type Offers } from './toolbox.js';
 import type { ToolResult } from './toolsets/toolset.js';
-
-interface Answer {
-  text: string;
-  json?: unknown;
-  /** Unset where a tool gave the answer. */
-  completion?: Completion;
-}
 
 function originOf({ model, usage, message }: Completion): Partial<ThreadMessage> {
   return { model, usage, provider_data: message.provider_data };
@@ -53,40 +47,16 @@ async function takeRound(
   return results;
 }
 
-/** Holds an answer to the response format, if there is one. */
-async function conformed(
-  run: RunState,
-  round: number,
-  request: ModelRequest,
-  draft: Completion,
-): Promise<Answer> {
-  const response_format = formatOf(run);
-  const cutByBudget = draft.cut && run.plan.options.max_completion_tokens;
-  if (!response_format || cutByBudget) return { text: draft.message.content, completion: draft };
-  const { completion, json, usage } = await run.models.conform(
-    run.ctx,
-    `round/${round}/format`,
-    { ...request, response_format },
-    draft,
-  );
-  run.spend(usage);
-  return {
-    text: completion.message.content,
-    json,
-    completion: { ...completion, usage: addUsage(draft.usage, usage) },
-  };
-}
-
 /** Model rounds and their calls, until a round makes none. */
 async function converse(run: RunState): Promise<Answer> {
-  const most = run.plan.settings.max_rounds ?? run.platform.config.assistants.max_rounds;
+  const most = run.plan.settings.max_rounds ?? run.opening.limits.max_rounds;
   for (let round = 1; round <= most; round++) {
     const offers = offersOf(run.toolsets);
     const { request, completion } = await askModel(run, round, offers);
     const { content } = completion.message;
     const fenced = completion.calls.length === 0;
     const calls = fenced ? writtenCalls(run, round, content, offers) : completion.calls;
-    if (calls.length === 0) return conformed(run, round, request, completion);
+    if (calls.length === 0) return modelAnswer(run, round, request, completion);
     if (!fenced && run.calling === 'unknown') run.calling = 'native';
 
     const fields = { ...originOf(completion), content: textBlocks(content), ...(fenced && { fenced }) };
@@ -94,33 +64,12 @@ async function converse(run: RunState): Promise<Answer> {
     const allowed = run.plan.options.tool_choice === 'none' ? new Map<string, Offer>() : offers;
     const results = await takeRound(run, round, planCalls(run, allowed, calls), fields);
     const answer = results.find((result) => result.answer !== undefined)?.answer;
-    if (answer !== undefined) return toolAnswer(run, round + 1, answer, request, completion);
+    if (answer !== undefined) return toolAnswer(run, round + 1, answer);
   }
   throw new OffstageError('max_rounds', `The model was still calling tools after ${most} rounds.`, {
     param: 'max_rounds',
     hint: 'Raise max_rounds, or send a new message on the thread to go on from here.',
   });
-}
-
-/** No model streams this text, so it is sent in one piece. */
-function announce(run: RunState, round: number, text: string): void {
-  run.emit({ type: 'message', status: 'in_progress', round, message_id: run.messageId(round) });
-  run.ctx.emit({ type: 'text', text });
-}
-
-function toolAnswer(
-  run: RunState,
-  round: number,
-  text: string,
-  request: ModelRequest,
-  { model }: Completion,
-): Promise<Answer> {
-  announce(run, round, text);
-  const system = request.messages.filter(({ role }) => role === 'system');
-  const messages = [...system, ...run.conversation.prompt()];
-  const message = { role: 'assistant', content: text } as const;
-  const draft = { message, calls: [], cut: false, usage: addUsage(), model };
-  return conformed(run, round, { ...request, messages }, draft);
 }
 
 /** The caller makes the move, so no model is asked for one. */
@@ -136,11 +85,9 @@ async function stepByGoto(run: RunState, goto: string): Promise<Answer> {
   const [text] = run.plan.messages.slice(-1).map(textOf);
   const stored = { id: callId(run, 1, 0), tool: name, name, arguments: { goto, ...(text && { text }) } };
   const move: Planned = { stored, index: 0, owner, name, perform: (call) => stages.go(call) };
-  const [{ error, answer, content } = { content: null }] = await takeRound(run, 1, [move], { content: [] });
+  const [{ error, answer = '' } = {}] = await takeRound(run, 1, [move], { content: [] });
   if (error) throw new OffstageError(error.code, error.message, { hint: error.hint });
-  const reply = answer ?? (typeof content === 'string' ? content : JSON.stringify(content ?? null));
-  announce(run, 2, reply);
-  return { text: reply };
+  return toolAnswer(run, 2, answer);
 }
 
 function scriptOf({ ctx, toolsets, platform, keys }: RunState): Promise<string | null> | null {
@@ -183,8 +130,7 @@ export async function runAssistant(
     return await finish(run, await (goto === undefined ? converse(run) : stepByGoto(run, goto)));
   } catch (error) {
     if (!(error instanceof OffstageError)) throw error;
-    const { text = '', usage } = (error.output ?? {}) as Partial<RunOutput>;
-    run.spend(usage);
+    const { text = '' } = (error.output ?? {}) as Partial<RunOutput>;
     throw error.withOutput({ ...run.output(), text });
   }
 }

@@ -7,6 +7,7 @@ import {
   type ToolChoice,
   type ToolSpec,
 } from '../models/index.js';
+import { checkBudgets, completionTokensLeft, overBudget, promptTokensLeft } from './budgets.js';
 import type { Fitting } from './conversation.js';
 import { SUMMARY_FIELD } from './message-store.js';
 import { render } from './prompts.js';
@@ -24,21 +25,6 @@ const NO_TOOL_CALLING =
   /(not support|unsupported|no endpoints .*support).{0,40}(tool|function)|(tool|function).{0,40}(not supported|unsupported)|--jinja|--enable-auto-tool-choice/i;
 
 const NO_IMAGES = /\bimage(s|_url)?\b|multi-?modal|mmproj/i;
-
-function overBudget(param: string, limit: number | null | undefined): OffstageError {
-  return new OffstageError('budget_exceeded', `The run needs more than its ${limit} tokens (${param}).`, {
-    param,
-    hint: `Raise ${param}, or send a new message on the thread to go on from here.`,
-  });
-}
-
-function checkBudgets({ plan: { settings, options }, usage }: RunState): void {
-  const budgets = [
-    ['max_total_tokens', settings.max_total_tokens, usage.total_tokens],
-    ['max_completion_tokens', options.max_completion_tokens, usage.completion_tokens],
-  ] as const;
-  for (const [param, limit, spent] of budgets) if (limit && spent >= limit) throw overBudget(param, limit);
-}
 
 function toolChoice({ plan }: RunState, round: number, offers: Offers): ToolChoice | undefined {
   const choice = plan.options.tool_choice ?? undefined;
@@ -89,9 +75,7 @@ function emptyRequest(run: RunState, round: number, offers: Offers): ModelReques
     reasoning_effort: settings.reasoning_effort ?? undefined,
     // A server that enforces the format would leave the model no way to write a fenced call.
     response_format: tools.length > 0 && !native ? undefined : formatOf(run),
-    max_tokens: options.max_completion_tokens
-      ? options.max_completion_tokens - run.usage.completion_tokens
-      : undefined,
+    max_tokens: completionTokensLeft(run),
     labels: labelsOf(run),
   };
 }
@@ -110,13 +94,11 @@ async function summariseAndKeep(
   const { ctx, scope, opening } = run;
   const text = await summarise(earlier?.text ?? '', turns, {
     room,
-    retries: run.platform.config.assistants.overflow_retries,
-    async complete(part, messages) {
+    retries: opening.limits.overflow_retries,
+    complete(part, messages) {
       checkBudgets(run);
       const request = { model: scope.model, messages, stream: false, labels: labelsOf(run) };
-      const completion = await run.models.complete(ctx, `${key}/${part}`, request);
-      run.spend(completion.usage);
-      return completion;
+      return run.complete(`${key}/${part}`, request);
     },
   });
   return ctx.step(
@@ -158,37 +140,44 @@ function refusesImages(run: RunState, { messages }: ModelRequest, error: unknown
   return sent && !isTheTask && error instanceof OffstageError && NO_IMAGES.test(error.message);
 }
 
-/** Fits the conversation to the model and asks it. */
+/** A request with the conversation fitted to the model and the budgets. `fixed` of its tokens cannot shrink. */
+export async function prepareRequest(
+  run: RunState,
+  round: number,
+  key: string,
+  offers: Offers,
+): Promise<{ request: ModelRequest; tokens: number; fixed: number }> {
+  const { conversation } = run;
+  checkBudgets(run);
+  run.promptLimit ??= (run.opening.limits.context_tokens ?? Infinity) * PROMPT_SHARE;
+  const request = emptyRequest(run, round, offers);
+  const fixed = estimateTokens(request.messages, request.tools);
+  const budgetLeft = promptTokensLeft(run);
+  await conversation.fit(fitting(run, round, key, Math.min(run.promptLimit, budgetLeft) - fixed));
+  const tokens = fixed + conversation.tokens;
+  if (tokens > budgetLeft) throw overBudget(run, 'max_prompt_tokens');
+  request.messages = request.messages.concat(conversation.prompt());
+  return { request, tokens, fixed };
+}
+
+/** Asks the model, and again with less if it turns out to take less. */
 export async function askModel(
   run: RunState,
   round: number,
   offers: Offers,
 ): Promise<{ request: ModelRequest; completion: Completion }> {
-  const { conversation, models } = run;
-  const promptBudget = run.plan.options.max_prompt_tokens;
-  run.promptLimit ??= models.resolve(run.scope.model, 'model').contextTokens * PROMPT_SHARE;
+  const { conversation } = run;
   let overflow: { error: OffstageError; tokens: number } | undefined;
-
   for (let attempt = 0, overflows = 0; ; attempt++) {
-    checkBudgets(run);
     const key = `round/${round}/try/${attempt}`;
-    const request = emptyRequest(run, round, offers);
-    const fixed = estimateTokens(request.messages, request.tools);
-    const budgetLeft = (promptBudget ?? Infinity) - run.usage.prompt_tokens;
-    await conversation.fit(fitting(run, round, key, Math.min(run.promptLimit, budgetLeft) - fixed));
-    const tokens = fixed + conversation.tokens;
-    if (tokens > budgetLeft) throw overBudget('max_prompt_tokens', promptBudget);
+    const { request, tokens, fixed } = await prepareRequest(run, round, key, offers);
     if (tokens === overflow?.tokens) throw overflow.error;
-
-    request.messages = request.messages.concat(conversation.prompt());
     if (attempt === 0)
       run.emit({ type: 'message', status: 'in_progress', round, message_id: run.messageId(round) });
     try {
-      const completion = await models.complete(run.ctx, key, request);
-      run.spend(completion.usage);
-      return { request, completion };
+      return { request, completion: await run.complete(key, request) };
     } catch (error) {
-      if (isOverflow(error) && overflows++ < run.platform.config.assistants.overflow_retries) {
+      if (isOverflow(error) && overflows++ < run.opening.limits.overflow_retries) {
         overflow = { error, tokens };
         run.promptLimit = fixed + conversation.tokens * SHRINK_ON_OVERFLOW;
       } else if (refusesTools(run, request, error)) {

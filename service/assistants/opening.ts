@@ -11,6 +11,15 @@ import type { Summary } from './summary.js';
 import { threadKeys } from './thread-keys.js';
 import type { ThreadFile } from './toolsets/toolset.js';
 
+/** The worker's settings that steer a run. They are journaled, since a replay must take the same course on any worker. */
+interface Limits {
+  max_rounds: number;
+  max_calls_per_round: number;
+  overflow_retries: number;
+  /** Unset if no model is configured, which the first model call reports. */
+  context_tokens?: number;
+}
+
 /** The thread as a run found it. */
 interface Snapshot {
   threadId: string;
@@ -27,8 +36,15 @@ interface Snapshot {
 }
 
 export interface Opening extends Snapshot {
+  limits: Limits;
   /** The messages that the summary does not cover. */
   history: Placed[];
+}
+
+function limitsOf({ platform, parts }: Dependencies, { settings }: RunPlan): Limits {
+  const { max_rounds, max_calls_per_round, overflow_retries } = platform.config.assistants;
+  const context_tokens = parts.models.contextTokens(settings.model ?? undefined);
+  return { max_rounds, max_calls_per_round, overflow_retries, context_tokens };
 }
 
 async function stillThere(files: FileStore, known: ThreadFile[]): Promise<ThreadFile[]> {
@@ -40,7 +56,7 @@ async function begin(
   { platform: { redis, key, files }, threads, messages }: Dependencies,
   plan: RunPlan,
   step: Step,
-): Promise<Opening> {
+): Promise<Omit<Opening, 'limits'>> {
   const threadId = plan.thread_id;
   const [thread, stored, last, kept] = await Promise.all([
     threads.get(threadId, 'thread'),
@@ -87,17 +103,18 @@ async function begin(
  * text, or each run would store the thread once more. Within those bounds a thread changes only by deletion.
  */
 export async function openThread(dependencies: Dependencies, plan: RunPlan, ctx: Context): Promise<Opening> {
+  const limits = limitsOf(dependencies, plan);
   let read: Placed[] | undefined;
   const snapshot = await ctx.step(
     'begin',
-    async (step): Promise<Snapshot> => {
+    async (step): Promise<Snapshot & { limits?: Limits }> => {
       const { history, ...rest } = await begin(dependencies, plan, step);
       read = history;
-      return rest;
+      return { ...rest, limits };
     },
     { repeatable: true },
   );
   const { threadId, summary, through } = snapshot;
   read ??= await dependencies.messages.between(threadId, summary?.through ?? 0, through);
-  return { ...snapshot, history: read };
+  return { ...snapshot, limits: snapshot.limits ?? limits, history: read };
 }

@@ -3,7 +3,7 @@ import { unixSeconds } from '../base/time.js';
 import type { FileOutput } from '../files/store.js';
 import type { Platform } from '../jobs/capability.js';
 import type { Context } from '../jobs/kind.js';
-import { addUsage, type Models, type Usage } from '../models/index.js';
+import { addUsage, type Completion, type ModelRequest, type Models, type Usage } from '../models/index.js';
 import { Conversation } from './conversation.js';
 import { positionAfter, type MessageStore } from './message-store.js';
 import {
@@ -16,7 +16,7 @@ import {
 import type { Opening } from './opening.js';
 import type { ContextStep, RunOutput, RunPlan, RunStep } from './run-schema.js';
 import type { Dependencies } from './stores.js';
-import { threadKeys, type ThreadKeys } from './thread-keys.js';
+import { pythonSessionOf, threadKeys, type ThreadKeys } from './thread-keys.js';
 import type { OpenToolset } from './toolbox.js';
 import {
   latestByName,
@@ -27,10 +27,6 @@ import {
   type ToolResult,
 } from './toolsets/toolset.js';
 import { cleanUp, lastMessages } from './trimming.js';
-
-export function pythonSessionOf(threadId: string): string {
-  return `thread:${threadId}`;
-}
 
 function sessionOwnerOf({ session, parent_thread }: RunPlan['options']): RunScope['sessionOwner'] {
   if (session === undefined) return 'thread';
@@ -92,8 +88,8 @@ export class RunState {
       tokensLeft: () =>
         settings.max_total_tokens === null ? undefined : settings.max_total_tokens - this.usage.total_tokens,
       async describeAssistant(id) {
-        const { description, model } = await store.get(id, 'tools');
-        return { description, model };
+        const { description, model, max_total_tokens } = await store.get(id, 'tools');
+        return { description, model, max_total_tokens };
       },
       resourceFiles: opening.resourceFiles,
       files: () => [...opening.resourceFiles, ...opening.files, ...this.madeFiles],
@@ -123,8 +119,11 @@ export class RunState {
     this.ctx.emit({ type: 'step', step });
   }
 
-  spend(usage: Usage | undefined): void {
-    this.usage = addUsage(this.usage, usage);
+  /** A model call that counts toward the run's usage. */
+  async complete(key: string, request: ModelRequest): Promise<Completion> {
+    const completion = await this.models.complete(this.ctx, key, request);
+    this.usage = addUsage(this.usage, completion.usage);
+    return completion;
   }
 
   report(step: ContextStep): void {
@@ -135,7 +134,7 @@ export class RunState {
   settle(call: StoredCall, outcome: CallOutcome, { usage, citations = [] }: ToolResult): void {
     call.outcome = outcome;
     this.cited.set(call, citations);
-    this.spend(usage);
+    this.usage = addUsage(this.usage, usage);
   }
 
   /** Adds a round's message to the thread, before any of its calls runs. */

@@ -6,6 +6,10 @@ export function threadSlot(reference: string): string {
   return isId('thread', reference) ? reference : derivedId('thread', reference);
 }
 
+export function pythonSessionOf(threadId: string): string {
+  return `thread:${threadId}`;
+}
+
 export type ThreadKeys = {
   record: string;
   /** Sorted sets of message ids by position: all of them, and those that plain lists show. */

@@ -1,5 +1,6 @@
 import { OffstageError } from '../base/errors.js';
 import type { Platform } from '../jobs/capability.js';
+import type { Context } from '../jobs/kind.js';
 import type { Models } from '../models/index.js';
 import { keysOf } from './records.js';
 import type { Embedding } from './stores.js';
@@ -10,7 +11,7 @@ export type Embedder = (
   store: string,
   embedding: Embedding,
   texts: string[],
-  signal: AbortSignal,
+  ctx: Context,
 ) => Promise<string[]>;
 
 /**
@@ -32,8 +33,8 @@ function isSameModel(first: string, now: string): boolean {
 }
 
 export function createEmbedder({ redis, key }: Platform, models: Models): Embedder {
-  return async (store, { model, space }, texts, signal) => {
-    const vectors = (await models.embed(model, [...texts, PROBE], signal)).map(packVector);
+  return async (store, { model, space }, texts, ctx) => {
+    const vectors = (await models.embed(model, [...texts, PROBE], ctx)).map(packVector);
     const probe = vectors.pop() ?? '';
     const first = await redis.eval(
       FIRST_PROBE,

@@ -72,7 +72,7 @@ export function indexKind(
       ctx.signal.throwIfAborted();
       const batch = chunks.slice(done, (done += size));
       const texts = batch.map(({ text, location }) => [location.heading, text].filter(Boolean).join('\n'));
-      const vectors = embedding ? await embeddingTurn(embed, id, embedding, texts, ctx.signal) : [];
+      const vectors = embedding ? await embeddingTurn(embed, id, embedding, texts, ctx) : [];
       yield batch.map((chunk, at) => ({ ...chunk, vector: vectors[at] }));
       done = Math.min(done, chunks.length);
       const progress = READ_SHARE + ((1 - READ_SHARE) * done) / chunks.length;

@@ -33,9 +33,7 @@ export function rankKind(config: Config, models: Models, index: LocalIndex): Kin
       const starts = [query, ...texts].map(
         (text) => text.slice(0, EMBEDDED_CHARS).replace(/[\ud800-\udbff]$/, '') || ' ',
       );
-      const [vector, ...vectors] = model
-        ? (await models.embed(model, starts, ctx.signal)).map(packVector)
-        : [];
+      const [vector, ...vectors] = model ? (await models.embed(model, starts, ctx)).map(packVector) : [];
       const meaning = vector === undefined ? undefined : { vector, space: 'given', weight: 0.5 };
       const chunks = texts.map((text, at) => ({ text, vector: vectors[at] }));
       const hits = await index.rank(chunks, { text: query, limit: max_num_results, meaning });

@@ -84,7 +84,7 @@ export function searchKind(stores: Stores, index: LocalIndex, embed: Embedder): 
       for (const id of vector_store_ids) {
         await waitForFiles(id, deadline, ctx);
         const { embedding } = await stores.get(id);
-        const vectors = embedding && weight > 0 ? await embed(id, embedding, texts, ctx.signal) : [];
+        const vectors = embedding && weight > 0 ? await embed(id, embedding, texts, ctx) : [];
         for (const [at, text] of texts.entries()) {
           const vector = vectors[at];
           const meaning = embedding && vector ? { vector, space: embedding.space, weight } : undefined;

@@ -1,8 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { toOffstageError, type ErrorBody } from '../base/errors.js';
-import { derivedId, newId } from '../base/ids.js';
+import { derivedId } from '../base/ids.js';
 import { applyWrites, type Write } from '../base/redis.js';
-import { unixSeconds } from '../base/time.js';
 import type { Platform } from '../jobs/capability.js';
 import type { Context, Step } from '../jobs/kind.js';
 import type { Target } from './catalog.js';
@@ -11,15 +10,15 @@ import { inlineImages } from './images.js';
 import { toMessage } from './incoming.js';
 import type { TakeTurn } from './limits.js';
 import type { Mask } from './mask.js';
-import { outgoing, textOf } from './outgoing.js';
-import type { ModelCall, Records } from './records.js';
+import { outgoing } from './outgoing.js';
+import { recordOf, usageOf, type Progress } from './record-of.js';
+import type { Records } from './records.js';
 import { toModelError } from './retry.js';
 import { estimateTokens } from './tokens.js';
 import type { Transport } from './transport.js';
 import type { AssistantMessage, ModelRequest } from './types.js';
-import { roundCost, type Usage } from './usage.js';
+import type { Usage } from './usage.js';
 import { wireFor } from './wire/load.js';
-import type { Answer } from './wire/wire.js';
 
 export interface Calling {
   transport: Transport;
@@ -45,63 +44,6 @@ export type Attempt = (
   target: Target,
   request: ModelRequest,
 ) => Promise<Attempted>;
-
-function usageOf({ settings }: Target, { prompt, completion }: NonNullable<Answer['tokens']>): Usage {
-  const { input_price, output_price } = settings;
-  const cost = (prompt * (input_price ?? 0) + completion * (output_price ?? 0)) / 1e6;
-  return {
-    prompt_tokens: prompt,
-    completion_tokens: completion,
-    total_tokens: prompt + completion,
-    cost: (input_price ?? output_price) === undefined ? null : roundCost(cost),
-  };
-}
-
-/** What came of a call, as far as it got. */
-interface Progress {
-  startedAt: number;
-  text: string;
-  answer?: Answer;
-}
-
-function recordOf(
-  ctx: Context,
-  target: Target,
-  request: ModelRequest,
-  progress: Progress,
-  error: ErrorBody | null,
-): ModelCall {
-  const { tokens, durations, calls = [] } = progress.answer ?? {};
-  const system = request.messages.filter(({ role }) => role === 'system');
-  const prompt = request.messages.findLast(({ role }) => role === 'user');
-  const elapsedMs = performance.now() - progress.startedAt;
-  return {
-    id: newId('mcall'),
-    object: 'model_call',
-    job_id: ctx.job.id,
-    user_id: ctx.job.caller,
-    session_uuid: request.labels?.thread ?? null,
-    assistant: request.labels?.assistant ?? null,
-    provider: target.provider,
-    model: target.model,
-    priming: system.length > 0 ? system.map(textOf).join('\n\n') : null,
-    prompt: prompt ? textOf(prompt) : '',
-    temperature: request.temperature ?? null,
-    seed: request.seed ?? null,
-    content: progress.text,
-    tool_calls: calls.map(({ name }) => name),
-    done: error === null,
-    error,
-    total_duration: durations?.total_duration ?? Math.round(elapsedMs * 1e6),
-    load_duration: durations?.load_duration ?? null,
-    prompt_eval_count: tokens?.prompt ?? null,
-    prompt_eval_duration: durations?.prompt_eval_duration ?? null,
-    eval_count: tokens?.completion ?? null,
-    eval_duration: durations?.eval_duration ?? null,
-    cost: tokens ? usageOf(target, tokens).cost : null,
-    created: unixSeconds(Date.now() - elapsedMs),
-  };
-}
 
 export function createAttempt(
   platform: Platform,

@@ -16,6 +16,8 @@ export interface Catalog {
   providers: Provider[];
   target(name?: string, param?: string): Target;
   defaultTarget(): Target | undefined;
+  /** Undefined where `target` would throw. */
+  contextTokens(name?: string): number | undefined;
   /** The model, then its fallbacks. */
   chain(name?: string): Target[];
 }
@@ -90,6 +92,14 @@ export function createCatalog({ models, providers: configured }: Config): Catalo
 
   const defaultTarget = (): Target | undefined => (models.default && providers[0] ? target() : undefined);
 
+  function contextTokens(name?: string): number | undefined {
+    try {
+      return target(name).contextTokens;
+    } catch {
+      return undefined;
+    }
+  }
+
   function chain(name?: string): Target[] {
     const first = target(name);
     const isDefault = first.name === defaultTarget()?.name;
@@ -99,5 +109,5 @@ export function createCatalog({ models, providers: configured }: Config): Catalo
     return [first, ...others.filter((other) => other.name !== first.name)];
   }
 
-  return { providers, target, defaultTarget, chain };
+  return { providers, target, defaultTarget, contextTokens, chain };
 }

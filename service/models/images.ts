@@ -6,6 +6,11 @@ import type { ContentPart, Message } from './types.js';
 
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 
+/** Whether every provider takes this type as an image. */
+export function isImage(mimeType: string): boolean {
+  return IMAGE_TYPES.has(mimeType);
+}
+
 /** Gives the file, or throws why a model cannot be shown it. */
 export async function imageFile(
   { files, config }: Platform,
@@ -14,7 +19,7 @@ export async function imageFile(
 ): Promise<FileObject> {
   const file = await files.claim(id, param);
   const name = JSON.stringify(file.filename);
-  if (!IMAGE_TYPES.has(file.mime_type))
+  if (!isImage(file.mime_type))
     throw new OffstageError(
       'invalid_request',
       `${name} is ${file.mime_type}, not an image that models take.`,

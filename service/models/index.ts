@@ -13,8 +13,9 @@ import { readTotals } from './totals.js';
 import { createTransport } from './transport.js';
 import type { Models } from './types.js';
 
+export { isImage } from './images.js';
 export { readArguments } from './incoming.js';
-export { checkResponseFormat, responseFormat, type ResponseFormat } from './response-format.js';
+export { checkResponseFormat, readAnswer, responseFormat, type ResponseFormat } from './response-format.js';
 export { estimateTextTokens, estimateTokens } from './tokens.js';
 export type * from './types.js';
 export { addUsage, usage, type Usage } from './usage.js';
@@ -36,9 +37,10 @@ export function createModels(platform: Platform): Models {
       const { settings, ...model } = catalog.target(name, param);
       return model;
     },
+    contextTokens: (name) => catalog.contextTokens(name),
     complete,
     conform,
-    embed: createEmbed(config, catalog, calling),
+    embed: createEmbed(platform, catalog, calling, records),
     listCalls: (query) => records.list(query),
     totals: (query) => readTotals(redis, key, query),
     listProviders: () => listProviders(catalog, calling),

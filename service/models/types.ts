@@ -89,6 +89,15 @@ export interface Completion {
   model: string;
 }
 
+export interface Conforming {
+  /** An answer to the request that there is already. It is kept if it fits. */
+  draft?: Completion;
+  /** Whoever wrote the draft was not told the format. */
+  untold?: boolean;
+  /** Makes each model call in place of `complete`, for a caller that has budgets to keep. */
+  ask?: (key: string, request: ModelRequest) => Promise<Completion>;
+}
+
 export interface Conformed {
   /** The answer that passed. */
   completion: Completion;
@@ -111,19 +120,20 @@ export interface ResolvedModel {
 export interface Models extends Capability {
   /** Throws `model_error`, saying what to set, if no model is configured. `param` is the field that holds the name. */
   resolve(name?: string, param?: string): ResolvedModel;
+  /** Undefined if this process has no settings for the model. */
+  contextTokens(name?: string): number | undefined;
   /**
    * One journaled round, in steps under `key`, with its retries, fallbacks, limits and records: callers add no
    * retry of their own. Throws `context_overflow` if the prompt is too long for the model, else `model_error`.
    */
   complete(ctx: Context, key: string, request: ModelRequest): Promise<Completion>;
   /**
-   * Gives an answer that fits `request.response_format`, with a bounded number of repairs. `draft` is the model's
-   * answer to `request.messages`, if there is one already: it is kept if it fits, and otherwise the model is asked
-   * again, with no tool to call. Throws `invalid_output`, whose `output` is `{text, json: null, usage}`.
+   * Gives an answer that fits `request.response_format`, with a bounded number of repairs, in which the model has
+   * no tool to call. Throws `invalid_output`, whose `output` is `{text, json: null, usage}`.
    */
-  conform(ctx: Context, key: string, request: ModelRequest, draft?: Completion): Promise<Conformed>;
-  /** One vector per text, in order. It batches and retries, and is not journaled. Throws `model_error`. */
-  embed(model: string, texts: string[], signal: AbortSignal): Promise<number[][]>;
+  conform(ctx: Context, key: string, request: ModelRequest, options?: Conforming): Promise<Conformed>;
+  /** One vector per text, in order. It batches, retries and records its requests, and is not journaled. Throws `model_error`. */
+  embed(model: string, texts: string[], ctx: Context): Promise<number[][]>;
   listCalls: Records['list'];
   totals(query: TotalsQuery): Promise<Total[]>;
   listProviders(): Promise<ProviderObject[]>;

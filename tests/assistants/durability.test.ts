@@ -52,6 +52,46 @@ function streamedText(events: any[]): string {
   return text;
 }
 
+test('a run that moves to a worker with other settings keeps to the course that it has taken', async () => {
+  const echo = await far.define(api, 'echo', ({ n }) => n);
+  const call = (n: number) => ({ name: 'echo', arguments: { marker: 'moved', n } });
+  const overflow = { status: 400, body: { error: { message: 'Too long', code: 'context_length_exceeded' } } };
+  const replies: Reply[] = [{ calls: [call(1), call(2)] }, overflow, 'No', 'Still no', { hang: 'before' }];
+  model.respond(({ last }) =>
+    last.content.includes('<transcript>') ? 'Notes on <<moved>>' : (replies.shift() ?? '{"done": true}'),
+  );
+  const earlier = ['user', 'assistant'].map((role) => ({
+    role,
+    content: `<<moved>> ${'word '.repeat(700)}`,
+  }));
+  const first = await site.start({ api: false, queues: ['llm', 'tool'] });
+  const { id } = await api.submit('assistant.run', {
+    additional_messages: earlier,
+    message: '<<moved>>',
+    tools: [echo],
+    response_format: { type: 'json_object' },
+  });
+  await until(() => replies.length === 0);
+  await first.stop();
+  const asked = requestsOf('moved');
+  const second = await site.start({
+    api: false,
+    queues: ['llm', 'tool'],
+    settings: {
+      assistants: { max_rounds: 1, max_calls_per_round: 1, overflow_retries: 0 },
+      models: { repairs: 0 },
+      providers: { openai: { context_tokens: 1000 } },
+    },
+  });
+  const { error, output } = await api.wait(id).finally(second.stop);
+  expect(error).toBeNull();
+  expect(output).toMatchObject({
+    json: { done: true },
+    steps: [{ output: '1' }, { output: '2' }, { round: 2, action: 'summarised' }],
+  });
+  expect(requestsOf('moved').slice(asked.length).map(promptOf)).toEqual([promptOf(asked.at(-1)!)]);
+});
+
 test('kill -9 before, in and after every step of a run repeats no journaled model call and no tool', async () => {
   const pay = await far.define(api, 'pay', ({ n }) => `paid ${n}`);
   // A summary, a round of two calls, a round of one, an answer that misses the format, and its repair.

@@ -205,6 +205,34 @@ describe('budgets', () => {
     expect([model.requests.length, job.output.steps.length]).toEqual([rounds, rounds]);
     expect(job.output.usage.total_tokens).toBe(15 * rounds);
   });
+
+  test.each([
+    ['max_total_tokens', 1020, [undefined, undefined]],
+    ['max_completion_tokens', 10, [10, 5]],
+    ['max_prompt_tokens', 1010, [undefined, undefined]],
+  ])('%s stops repairs too', async (param, limit, allowances) => {
+    model.respond(() => ({ text: 'Never JSON', usage: { prompt_tokens: 505, completion_tokens: 5 } }));
+    const job = await run({ response_format: { type: 'json_object' }, [param]: limit });
+    expect(job.error).toMatchObject({ code: 'budget_exceeded', param });
+    expect(model.requests.map(({ body }) => body.max_tokens)).toEqual(allowances);
+    expect(job.output.usage.total_tokens).toBe(1020);
+  });
+
+  test('a repair that the budget cuts off is over budget, and one that fails leaves the others counted', async () => {
+    const response_format = { type: 'json_object' };
+    model.reply('No', { text: '{"a"', finish: 'length' }, 'No', 'Still no', { status: 401 });
+    expect((await run({ response_format, max_completion_tokens: 10 })).error.code).toBe('budget_exceeded');
+    expect((await run({ response_format })).output.usage.total_tokens).toBe(30);
+  });
+
+  test("another assistant keeps its own token budget when its caller's is larger", async () => {
+    await app.ok('POST', '/v1/assistants', { id: 'thrifty', tools: [echo], max_total_tokens: 15 });
+    model.reply(calling('call_thrifty', { instruction: 'Go' }), calling('echo'));
+    model.respond(() => 'Done');
+    const tools = [{ type: 'assistant', assistant_id: 'thrifty' }];
+    const { output } = await run({ tools, max_total_tokens: 1000 });
+    expect(output.steps).toMatchObject([{ error: { code: 'budget_exceeded' } }]);
+  });
 });
 
 describe('tools', () => {
@@ -367,6 +395,24 @@ describe('tools', () => {
     await step('stage_2', 'y=3');
     expect(JSON.parse((await step('stage_3')).output.text)).toEqual({ result: 5 });
     expect(model.requests).toHaveLength(0);
+  });
+
+  test('goto holds its reply to the response format, and asks a model only if the reply does not fit', async () => {
+    const step = (thread: string, goto: string, message?: string, wanted?: string) => {
+      const json_schema = { schema: { type: 'object', required: [wanted] } };
+      const response_format = wanted && { type: 'json_schema', json_schema };
+      return run({ thread, tools: [{ type: 'example_stateful_tool' }], goto, message, response_format });
+    };
+    model.reply('{"sum": 5}');
+    for (const wanted of ['result', 'sum']) {
+      await step(`wants-${wanted}`, 'stage_1', 'x=2');
+      await step(`wants-${wanted}`, 'stage_2', 'y=3');
+      expect((await step(`wants-${wanted}`, 'stage_3', undefined, wanted)).output.json).toEqual({
+        [wanted]: 5,
+      });
+    }
+    expect(model.requests).toHaveLength(1);
+    expect(lastRequest().body.messages.at(-2)).toEqual({ role: 'assistant', content: '{"result":5}' });
   });
 
   test('another assistant works as a tool, with a context of its own and its usage counted', async () => {

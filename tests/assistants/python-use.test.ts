@@ -155,6 +155,41 @@ describe('code_interpreter', () => {
     expect(model.requests.map(promptOf).join()).not.toContain('mail-value');
   });
 
+  test("another assistant gets neither the secrets nor the network of a caller's session, which keeps both", async () => {
+    const look = 'import os\n[len(utils.get_env("OTHER_KEY", "")), "HTTPS_PROXY" in os.environ]';
+    const session = 'privileged';
+    await app.run('python.exec', { session, code: '', secrets: ['OTHER_KEY'], network: 'web' });
+    await app.ok('POST', '/v1/assistants', { id: 'guest', tools: [{ type: 'code_interpreter' }] });
+    const write = code('open("note.txt", "w").write("hi")');
+    model.reply(calling('call_guest', { instruction: 'Look' }), code(look), write, 'Seen');
+    model.reply(code(look), code('open("note.txt").read()'), 'Done');
+    await plain({
+      session,
+      tools: [{ type: 'code_interpreter' }, { type: 'assistant', assistant_id: 'guest' }],
+    });
+    expect(model.requests[2]!.last.content).toBe('{"result":[0,false]}');
+    expect(toolResults(lastRequest()).slice(1)).toEqual(['{"result":[17,true]}', '{"result":"hi"}']);
+  });
+
+  test('a file that was attached for search alone reaches no code, in a subtask or a stateful tool', async () => {
+    const attach = async (name: string, type: string) => ({
+      file_id: await app.upload(name, 'n\n1\n'),
+      tools: [{ type }],
+    });
+    const attachments = [
+      await attach('open.csv', 'code_interpreter'),
+      await attach('closed.csv', 'file_search'),
+    ];
+    model.reply(calling('subtask', { instruction: 'List' }), code('import os\nos.listdir()'), 'Listed');
+    model.reply(calling('da_tool_stage_1', { project_name: 'N' }), calling('da_tool_stage_2'), 'Done');
+    await plain({
+      additional_messages: [{ role: 'user', content: 'See', attachments }],
+      tools: [{ type: 'code_interpreter' }, { type: 'subtask' }, { type: 'da_tool' }],
+    });
+    expect(model.requests[2]!.last.content).toBe('{"result":["open.csv"]}');
+    expect(JSON.parse(lastRequest().last.content).content.tables).toMatchObject([{ name: 'open.csv' }]);
+  });
+
   test('install_packages waits for approval, and repeats no work that came before it', async () => {
     async function install(text: string, approve: boolean, ...then: Reply[]) {
       model.reply(code(text), ...then, 'Done');

@@ -185,7 +185,13 @@ describe('records', () => {
     const records = await recordsOf(at.app, job.id);
     expect(records).toEqual([
       {
-        ...{ id: expect.any(String), object: 'model_call', job_id: job.id, user_id: expect.any(String) },
+        ...{
+          id: expect.any(String),
+          object: 'model_call',
+          type: 'chat',
+          job_id: job.id,
+          user_id: expect.any(String),
+        },
         ...{ session_uuid: thread, assistant: 'greeter', provider: 'openai', model: 'priced' },
         ...{ priming: 'Be kind', prompt: 'Hi', temperature: 0, seed: 4, content: 'Hello', tool_calls: [] },
         ...{ done: true, error: null, prompt_eval_count: 10, eval_count: 5, cost: 0.00007 },
@@ -196,6 +202,22 @@ describe('records', () => {
     expect(job.output.usage.cost).toBe(0.00007);
     for (const name of [thread, 'chat%207'])
       expect((await at.app.ok('GET', `/v1/model_calls?thread=${name}`)).data).toEqual(records);
+  });
+
+  test('each request for embeddings leaves one, with its tokens and none of its text', async () => {
+    const texts = Array.from({ length: 40 }, (_, n) => `text ${n}`);
+    const { id } = await at.app.run('embed', { model: 'priced', texts });
+    const common = { type: 'embedding', job_id: id, model: 'priced', prompt: '', done: true };
+    expect(await recordsOf(at.app, id)).toMatchObject([
+      { ...common, prompt_eval_count: 32, eval_count: 0, cost: 0.000064 },
+      { ...common, prompt_eval_count: 8 },
+    ]);
+
+    at.model.embedWith((text, model) => (model === 'mute' ? [] : wordVector(text)));
+    const failed = await at.app.run('embed', { model: 'mute', texts });
+    expect(await recordsOf(at.app, failed.id)).toMatchObject([{ done: false, error: failed.error }]);
+    const { data } = await at.app.ok('GET', '/v1/model_calls/totals?group_by=model');
+    expect(data).toContainEqual(expect.objectContaining({ model: 'openai/mute', failed_calls: 1 }));
   });
 
   test('hold no secret, and only the start of a long text', async () => {
@@ -274,7 +296,7 @@ test('the doctor asks each provider, and notices a default model that is not the
 
 test('embeddings come in batches, and in order', async () => {
   const texts = Array.from({ length: 70 }, (_, n) => `text ${n}`);
-  const vectors = await at.app.services.models.embed('embedder', texts, new AbortController().signal);
+  const { output: vectors } = await at.app.run('embed', { model: 'embedder', texts });
   expect(vectors).toEqual(texts.map((text) => wordVector(text)));
   expect(at.model.embeddingRequests.map(({ body }) => body.input.length)).toEqual([32, 32, 6]);
 });

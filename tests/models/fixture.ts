@@ -24,7 +24,7 @@ export function user(content: string) {
   return { role: 'user', content };
 }
 
-/** Starts a process that also has the kind `round`, which hands its input to `complete`, as an assistant does. */
+/** Starts a process that also has the kinds `round` and `embed`, which hand their input to `complete` and `embed`. */
 export async function startWithRounds(site: Installation, options: StartOptions = {}) {
   const models = (): Models => app.services.models;
   const kind = defineKind({
@@ -36,10 +36,18 @@ export async function startWithRounds(site: Installation, options: StartOptions 
     async run({ conform, ...fields }, ctx) {
       const request = { messages: [user('Hi')], ...fields };
       const draft = await models().complete(ctx, 'round', request);
-      return conform ? models().conform(ctx, 'final', request, draft) : draft;
+      return conform ? models().conform(ctx, 'final', request, { draft }) : draft;
     },
   });
-  const app = await site.start({ queues: ['llm'], kinds: [kind], ...options });
+  const embed = defineKind({
+    name: 'embed',
+    description: 'Vectors for texts.',
+    queue: 'llm',
+    input: z.any(),
+    output: z.any(),
+    run: ({ model, texts }, ctx) => models().embed(model, texts, ctx),
+  });
+  const app = await site.start({ queues: ['llm'], kinds: [kind, embed], ...options });
   return app;
 }
 

@@ -304,8 +304,9 @@ describe('Ollama', () => {
   });
 
   test('embeds through the native API', async () => {
-    const vectors = await at.app.services.models.embed(model, ['a', 'b'], new AbortController().signal);
+    const { id, output: vectors } = await at.app.run('embed', { model, texts: ['a', 'b'] });
     expect(vectors).toEqual([wordVector('a'), wordVector('b')]);
     expect(at.model.embeddingRequests[0].path).toBe('/api/embed');
+    expect(await recordsOf(at.app, id)).toMatchObject([{ type: 'embedding', prompt_eval_count: 2 }]);
   });
 });

@@ -170,7 +170,9 @@ export async function startModelServer(initial?: Responder): Promise<ModelServer
       embeddingRequests.push(call);
       const embeddings = [call.body.input].flat().map((text) => embedder(text, call.body.model));
       const data = embeddings.map((embedding, index) => ({ object: 'embedding', index, embedding }));
-      return { body: path === '/api/embed' ? { embeddings } : { object: 'list', data } };
+      const tokens = embeddings.length;
+      if (path === '/api/embed') return { body: { embeddings, prompt_eval_count: tokens } };
+      return { body: { object: 'list', data, usage: { prompt_tokens: tokens, total_tokens: tokens } } };
     }
     requests.push(call);
     const next = queued.shift() ?? responder;

@@ -1,11 +1,16 @@
 import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
-import { templatesIn } from '../../base/templates.js';
 import type { SearchResult } from '../../knowledge/objects.js';
 import type { SearchOutput } from '../../knowledge/search.js';
-import { approvalField, defineToolset, type Citation, type RunScope, type ToolCall } from './toolset.js';
-
-const render = templatesIn(new URL('../prompts/', import.meta.url));
+import { render } from '../prompts.js';
+import {
+  approvalField,
+  defineToolset,
+  isMeantFor,
+  type Citation,
+  type RunScope,
+  type ToolCall,
+} from './toolset.js';
 
 /** Few enough for the context of a small local model. */
 const DEFAULT_RESULTS = 6;
@@ -36,7 +41,7 @@ async function indexAttachments(
   const attached = scope
     .files()
     .filter(({ made_by, mime_type }) => made_by === null && !mime_type.startsWith('image/'))
-    .filter(({ tools }) => tools?.includes('file_search') ?? true);
+    .filter((file) => isMeantFor(file, 'file_search'));
   if (attached.length === 0) return { stores: [], problems: [] };
   const ids = [...new Set(attached.map(({ file_id }) => file_id))];
   const { store, missing } = await scope.ctx.step(

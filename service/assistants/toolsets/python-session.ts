@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
+import { isImage } from '../../models/index.js';
 import { execInput, type ExecInput, type ExecOutput } from '../../python/exec-schema.js';
 import {
   approvalField,
-  isImage,
+  isMeantFor,
   latestByName,
   type Scope,
   type ToolCall,
@@ -86,7 +87,7 @@ interface Ran {
 /** One `python.exec`, with the files that the session has yet to get. */
 async function exec(call: ToolCall, input: ExecInput, entry: CodeEntry, scope: CodeScope): Promise<Ran> {
   const { begun = false, delivered = [] } = scope.state.get() ?? {};
-  const forCode = scope.files().filter(({ tools }) => tools?.includes('code_interpreter') ?? true);
+  const forCode = scope.files().filter((file) => isMeantFor(file, 'code_interpreter'));
   const fresh = latestByName(forCode).filter(({ file_id }) => !delivered.includes(file_id));
   const files = fresh.map(({ file_id, name }) => ({ file_id, name }));
 

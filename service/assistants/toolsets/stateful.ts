@@ -10,6 +10,8 @@ import { render } from '../prompts.js';
 import {
   approvalField,
   defineToolset,
+  isMeantFor,
+  latestByName,
   type Scope,
   type ToolCall,
   type ToolResult,
@@ -86,10 +88,12 @@ async function open({ type: name, answer_stage }: StatefulEntry, scope: Scope<St
   let { next } = stageOf(tool, stage);
   const isDone = (): boolean => stage === tool.finish_stage;
 
-  /** The newest file of each name. */
+  /** A handler is code, so it gets the files that code may have. */
   function threadFiles(): ToolStepInput['files'] {
-    const files = scope.files().filter(({ file_id }) => !standing.deleted.includes(file_id));
-    return [...new Map(files.map(({ file_id, name }) => [name, { file_id, name }])).values()];
+    const files = scope
+      .files()
+      .filter((file) => isMeantFor(file, 'code_interpreter') && !standing.deleted.includes(file.file_id));
+    return latestByName(files).map(({ file_id, name }) => ({ file_id, name }));
   }
 
   function follow(output: ToolStepOutput): void {

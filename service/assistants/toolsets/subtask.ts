@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
 import type { Usage } from '../../models/index.js';
 import { render } from '../prompts.js';
+import { pythonSessionOf } from '../thread-keys.js';
 import {
   approvalField,
   defineToolset,
@@ -31,6 +32,9 @@ type ChildOutput = Pick<ToolResult, 'files' | 'citations'> & {
   script: string | null;
 };
 
+/** Fields of `assistant.run`. */
+type Helper = { session: string; max_total_tokens?: number | null } & Record<string, unknown>;
+
 function resultOf(
   content: unknown,
   { files, citations, usage, script, thread_id }: Partial<ChildOutput>,
@@ -45,18 +49,20 @@ function resultOf(
   };
 }
 
-/** Runs an assistant with a fresh context in this thread's Python session. */
-async function delegate(call: ToolCall, scope: RunScope, fields: object): Promise<ToolResult> {
+/** Runs an assistant with a fresh context on this thread's files, within what is left of the token budget. */
+async function delegate(call: ToolCall, scope: RunScope, helper: Helper): Promise<ToolResult> {
   const left = scope.tokensLeft();
-  const files = latestByName(scope.files()).slice(-MAX_FILES);
+  const attachments = latestByName(scope.files())
+    .slice(-MAX_FILES)
+    .map(({ file_id, name, tools }) => ({ file_id, name, tools: tools?.map((type) => ({ type })) }));
   try {
     const output = await call.run<ChildOutput>('assistant.run', {
-      ...fields,
-      message: call.arguments.instruction,
-      files: files.map(({ file_id, name }) => ({ file_id, name })),
-      session: scope.pythonSession,
+      ...helper,
+      additional_messages: [{ role: 'user', content: call.arguments.instruction, attachments }],
       parent_thread: scope.threadId,
-      ...(left !== undefined && { max_total_tokens: Math.max(left, 1) }),
+      ...(left !== undefined && {
+        max_total_tokens: Math.min(Math.max(left, 1), helper.max_total_tokens ?? Infinity),
+      }),
     });
     return resultOf(output.text, output);
   } catch (error) {
@@ -82,6 +88,7 @@ export const subtaskToolset = defineToolset({
       tools: [...tools, ...deeper],
       tool_resources: { file_search: { vector_store_ids: scope.vectorStoreIds } },
       response_format: 'auto',
+      session: scope.pythonSession,
     };
     return {
       sequential: true,
@@ -107,11 +114,15 @@ export const assistantToolset = defineToolset({
     const helper = await scope.ctx.step(`${scope.key}/look-up`, () => scope.describeAssistant(assistant_id), {
       repeatable: true,
     });
+    // A caller's session has secrets and a network that the caller gave to this assistant, and to no other.
+    const session = scope.sessionOwner === 'caller' ? pythonSessionOf(scope.threadId) : scope.pythonSession;
+    const { model, max_total_tokens } = helper;
+    const fields = { assistant_id, model: model ?? scope.model, max_total_tokens, session };
     return {
       sequential: true,
       writesScript: true,
       functions: () => [{ name, description: description ?? helper.description ?? '', parameters }],
-      call: (call) => delegate(call, scope, { assistant_id, model: helper.model ?? scope.model }),
+      call: (call) => delegate(call, scope, fields),
     };
   },
 });

@@ -118,14 +118,14 @@ export type FencedCall = Pick<ToolCall, 'name' | 'arguments'> & { malformed?: st
 
 export interface ThreadFile extends FileOutput {
   /** The tools that an attachment was meant for. Null for any. */
-  tools: string[] | null;
+  tools: ('code_interpreter' | 'file_search')[] | null;
   /** The entry type of the tool that made it, or null for an attachment. */
   made_by: string | null;
 }
 
-/** Whether every provider takes this type as an image. */
-export function isImage(mimeType: string): boolean {
-  return /^image\/(png|jpeg|gif|webp)$/.test(mimeType);
+/** Whether the tool of this type may have the file. */
+export function isMeantFor({ tools }: ThreadFile, type: 'code_interpreter' | 'file_search'): boolean {
+  return tools?.includes(type) ?? true;
 }
 
 /** The files as a working folder holds them: the last of each name. */
@@ -151,7 +151,9 @@ export interface RunScope {
   /** What is left of `max_total_tokens`, if the run has that budget. */
   tokensLeft(): number | undefined;
   /** Reads the store, so call it inside a step. Throws a 404. */
-  describeAssistant(id: string): Promise<{ description: string | null; model: string | null }>;
+  describeAssistant(
+    id: string,
+  ): Promise<{ description: string | null; model: string | null; max_total_tokens: number | null }>;
   /** The vector stores of the assistant's and the thread's `tool_resources`. */
   vectorStoreIds: string[];
   /** The files that `tool_resources` gives to code. No message tells the model of them. */

@@ -7,13 +7,12 @@ import {
   type ReadResourceResult,
 } from '@modelcontextprotocol/server';
 import type { FileOutput } from '../../files/store.js';
+import { isImage } from '../../models/index.js';
 import type { Services } from '../services.js';
 import type { Exchange } from './exchange.js';
 
 export const FILE_URI = 'offstage://files/';
 
-/** The types that models read. */
-const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 const MAX_IMAGE_MB_PER_RESULT = 5;
 const MAX_READ_MB = 10;
 const FIRST_PROTOCOL_WITH_LINKS = '2025-06-18';
@@ -30,7 +29,7 @@ export async function fileContent(
   const content: ContentBlock[] = [];
   let room = MAX_IMAGE_MB_PER_RESULT * 2 ** 20;
   for (const { file_id, name, mime_type: mimeType, bytes } of files) {
-    if (IMAGE_TYPES.includes(mimeType) && bytes <= room && (await services.files.find(file_id))) {
+    if (isImage(mimeType) && bytes <= room && (await services.files.find(file_id))) {
       room -= bytes;
       content.push({ type: 'image', mimeType, data: await base64Of(services, file_id) });
     } else if (protocolVersion >= FIRST_PROTOCOL_WITH_LINKS) {

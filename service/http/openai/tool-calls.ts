@@ -1,6 +1,7 @@
 import type { CallOutcome, StoredCall } from '../../assistants/message.js';
-import { isImage, type Entry } from '../../assistants/toolsets/toolset.js';
+import type { Entry } from '../../assistants/toolsets/toolset.js';
 import type { SearchResult } from '../../knowledge/objects.js';
+import { isImage } from '../../models/index.js';
 import { codeResult } from './code-result.js';
 import { functionCall } from './run-object.js';
 

@@ -30,6 +30,12 @@ const line = z.object({
   eval_duration: measure,
 });
 
+const embeddingMeasures = z.object({
+  prompt_eval_count: measure,
+  total_duration: measure,
+  load_duration: measure,
+});
+
 function client({ base_url }: Provider, fetch: Fetch): Ollama {
   return new Ollama({ host: base_url, fetch });
 }
@@ -149,8 +155,9 @@ async function chat(call: WireCall): Promise<Answer> {
 export const wire: Wire = {
   chat,
   async embed({ settings, model }, input, fetch) {
-    return (await client(settings, fetch).embed({ model, input, keep_alive: settings.keep_alive }))
-      .embeddings;
+    const reply = await client(settings, fetch).embed({ model, input, keep_alive: settings.keep_alive });
+    const { prompt_eval_count: tokens, ...durations } = embeddingMeasures.parse(reply);
+    return { vectors: reply.embeddings, tokens, durations };
   },
   async listModels(provider, fetch) {
     return (await client(provider, fetch).list()).models.map(({ name }) => name);

@@ -1,5 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import OpenAI from 'openai';
+import { z } from 'zod';
 import type { Provider } from '../catalog.js';
 import type { Fetch } from '../transport.js';
 import type { Wire } from './wire.js';
@@ -43,14 +44,19 @@ export async function* eventsOf(response: Response): AsyncGenerator<string> {
   yield* ready;
 }
 
+const embeddingUsage = z.object({ prompt_tokens: z.number().nonnegative() });
+
 export const embed: Wire['embed'] = async ({ settings, model }, input, fetch) => {
   // Left to itself the client asks for base64, which many compatible servers ignore.
-  const { data } = await openaiClient(settings, fetch).embeddings.create({
+  const { data, usage } = await openaiClient(settings, fetch).embeddings.create({
     model,
     input,
     encoding_format: 'float',
   });
-  return data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
+  return {
+    vectors: data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding),
+    tokens: embeddingUsage.safeParse(usage).data?.prompt_tokens,
+  };
 };
 
 export const listModels: Wire['listModels'] = async (provider, fetch) => {

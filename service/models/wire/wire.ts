@@ -28,6 +28,12 @@ export interface Answer {
   durations?: Durations;
 }
 
+export interface Embedded {
+  vectors: number[][];
+  tokens?: number;
+  durations?: Durations;
+}
+
 export interface WireCall {
   target: Target;
   /** Its images are URLs by now, and it holds only what is to be sent. */
@@ -41,6 +47,6 @@ export interface WireCall {
 /** One API that model servers speak. */
 export interface Wire {
   chat(call: WireCall): Promise<Answer>;
-  embed(target: Target, texts: string[], fetch: Fetch): Promise<number[][]>;
+  embed(target: Target, texts: string[], fetch: Fetch): Promise<Embedded>;
   listModels(provider: Provider, fetch: Fetch): Promise<string[]>;
 }

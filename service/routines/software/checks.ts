@@ -37,7 +37,7 @@ async function findChecks(work: Work, key: string, drafts: Drafts): Promise<Chec
 async function runCheck(work: Work, key: string, check: Check, drafts: Drafts): Promise<CheckResult> {
   const { name, command, setup = null, packages } = check;
   const { software, python } = work.config;
-  const { check_network: network, check_seconds: seconds } = software;
+  const [network, seconds] = [work.limits.check_network, software.check_seconds];
   if (setup && network === 'off') {
     const output = `It needs \`${setup}\`, and checks have no network. The operator can set software.check_network to "web".`;
     return { name, command, status: 'not_run', output };
@@ -88,10 +88,10 @@ export async function checkAndRepair(work: Work, writer: Writer, open: Change[])
   for (let round = 0; ; round++) {
     await runChecks(work, `checks/${round}`, writer.drafts);
     const failed = state.checks.filter(({ status }) => status === 'failed');
-    if (failed.length === 0 || editable.length === 0 || round === work.config.software.repairs) return round;
+    if (failed.length === 0 || editable.length === 0 || round === work.limits.repairs) return round;
 
     work.ctx.progress('Repairing');
-    const room = work.budget - failed.reduce((sum, { output }) => sum + output.length, 0);
+    const room = work.limits.budget - failed.reduce((sum, { output }) => sum + output.length, 0);
     const values = { failed, editable, material: writer.material(room) };
     try {
       const { repairs } = await work.json(`repair/${round}`, 'repair', values, diagnosis);

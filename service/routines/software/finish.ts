@@ -18,7 +18,7 @@ async function document(work: Work, applied: Written[], warnings: string[]): Pro
   ctx.progress('Writing the documentation');
   const diffs = fit(
     applied.map(({ path, diff }) => ({ path, text: diff })),
-    work.budget,
+    work.limits.budget,
   );
   const summary = await work
     .prose('summary', 'summary', { material: render('material', { files: diffs }) })

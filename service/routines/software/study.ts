@@ -72,7 +72,7 @@ export async function study(
   topic: string,
   focus: string[] = [],
 ): Promise<Material> {
-  const { budget } = work;
+  const { budget } = work.limits;
   if (codebase.totals().files === 0) return { map: '', files: [], matches: '' };
   work.ctx.progress('Reading the code');
   const values = { topic, map: codebase.map(topic, budget), most: MAX_PICKED_FILES };

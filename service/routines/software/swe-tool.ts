@@ -54,7 +54,7 @@ interface Handled<Args> {
 export function sweTool(platform: Platform): StatefulToolPlugin {
   const handle = <Args>(run: (work: Work, args: Args) => unknown): Handled<Args> => ({
     idempotent: true,
-    handler: (args, ctx) => run(new Work(platform, ctx), args),
+    handler: async (args, ctx) => run(await Work.open(platform, ctx), args),
   });
   return defineStatefulTool({
     name: 'swe_tool',

@@ -45,31 +45,42 @@ function readProgram(): NonNullable<typeof program> {
   };
 }
 
+/** The worker's settings that steer a move. They are journaled, since a replay must take the same course on any worker. */
+interface Limits extends Pick<Config['software'], 'repairs' | 'check_network'> {
+  /** How many characters of the repository one prompt may hold. */
+  budget: number;
+}
+
+function limitsOf(config: Config, model: string | undefined): Limits {
+  const { repairs, check_network } = config.software;
+  // Only `llm` workers need provider settings.
+  const tokens = createCatalog(config).contextTokens(model) ?? UNKNOWN_CONTEXT_TOKENS;
+  const budget = Math.min(MAX_BUDGET_CHARS, Math.floor(tokens * CHARS_PER_CONTEXT_TOKEN));
+  return { repairs, check_network, budget };
+}
+
 /** One move's way to the model, the sandbox and the file store. Each `key` is a place in the move's journal. */
 export class Work {
   readonly state: State;
   readonly config: Config;
 
-  constructor(
+  private constructor(
     private readonly platform: Platform,
     readonly ctx: StageContext<State>,
+    readonly limits: Limits,
   ) {
     this.state = ctx.state;
     this.config = platform.config;
   }
 
+  static async open(platform: Platform, ctx: StageContext<State>): Promise<Work> {
+    const limits = await ctx.step('limits', () => limitsOf(platform.config, ctx.model), { repeatable: true });
+    return new Work(platform, ctx, limits);
+  }
+
   get repository(): Repository {
     if (!this.state.repository) throw new Error('Every stage that needs a repository follows stage_1.');
     return this.state.repository;
-  }
-
-  /** How many characters of the repository one prompt may hold. */
-  get budget(): number {
-    // Only `llm` workers need provider settings.
-    const known = createCatalog(this.config);
-    const canTell = known.providers.length > 0 && Boolean(this.ctx.model ?? this.config.models.default);
-    const tokens = canTell ? known.target(this.ctx.model).contextTokens : UNKNOWN_CONTEXT_TOKENS;
-    return Math.min(MAX_BUDGET_CHARS, Math.floor(tokens * CHARS_PER_CONTEXT_TOKEN));
   }
 
   private chat<Output>(key: string, template: string, values: object, more = {}): Promise<Output> {

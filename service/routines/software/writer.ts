@@ -40,9 +40,9 @@ export class Writer {
     }
     const original = this.originals.get(path);
     const current = drafts.get(path) ?? original?.text;
-    const room = work.budget - (current?.length ?? 0);
+    const room = work.limits.budget - (current?.length ?? 0);
     if (room < 0)
-      return `The file passes the ${work.budget} characters of code that this model is shown at once.`;
+      return `The file passes the ${work.limits.budget} characters of code that this model is shown at once.`;
     work.ctx.progress(`Writing ${path}`);
     const plan = work.state.changes.filter(({ status }) => status !== 'discarded');
     const values = {

@@ -464,23 +464,25 @@ describe('checks', () => {
   });
 });
 
-test('a move goes on after its worker is killed, and writes no file twice', async () => {
+test('a move goes on after its worker is killed, on one with other settings, and writes no file twice', async () => {
   const { planned, input } = newSession();
   await planned(urlOf(shop), [
-    ['add', 'one.txt'],
+    ['modify', 'README.md'],
     ['add', 'two.txt'],
   ]);
-  const killed = toolWorker;
   model.reply(content('one'), async () => {
-    await killed.kill();
+    await toolWorker.kill();
     return content('two');
   });
   const { id } = await app.submit('tool.step', input('stage_5'));
   await until(() => model.requests[1]?.ended);
-  toolWorker = await site.spawn(['worker', '--queues', 'tool']);
-  const job = await app.wait(id);
-  expect(job).toMatchObject({ status: 'completed', attempts: 2 });
-  expect(job.output.content.pending.map(({ diff }: any) => diff.split('\n').at(-2))).toEqual([
+  const settings = { providers: { openai: { context_tokens: 1 } } };
+  const heir = await site.start({ api: false, queues: ['tool'], settings });
+  const job = await app.wait(id).finally(heir.stop);
+  await site.start({ api: false, queues: ['tool'] });
+  expect(job.error).toBeNull();
+  expect(job.attempts).toBeGreaterThan(1);
+  expect(job.output.content.pending.map(({ diff }: any) => diff?.split('\n').at(-2))).toEqual([
     '+one',
     '+two',
   ]);
