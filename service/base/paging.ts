@@ -37,6 +37,13 @@ export interface PageSource<Item> {
   load: (id: string) => Promise<Item | undefined>;
 }
 
+function unknownCursor(param: string, id: string): OffstageError {
+  return new OffstageError('invalid_request', `${param}: ${JSON.stringify(id)} is not in this list.`, {
+    param,
+    hint: 'Pass an id from an earlier page, or start again without it.',
+  });
+}
+
 export async function readPage<Item extends { id: string }>(
   redis: Redis,
   { index, cursors = index, load }: PageSource<Item>,
@@ -48,10 +55,7 @@ export async function readPage<Item extends { id: string }>(
     // A client that deletes each item as it pages names a cursor that is gone.
     const score = (await redis.zscore(cursors, id)) ?? (await redis.get(`${cursors}:removed:${id}`));
     if (score !== null) return `(${score}`;
-    throw new OffstageError('invalid_request', `${param}: ${JSON.stringify(id)} is not in this list.`, {
-      param,
-      hint: 'Pass an id from an earlier page, or start again without it.',
-    });
+    throw unknownCursor(param, id);
   }
   const [after, before] = await Promise.all([bound('after'), bound('before')]);
   const ascending = query.order === 'asc';
@@ -77,6 +81,25 @@ export function pageByName<Item extends { id: string }>(
     .filter((name) => (low === undefined || name > low) && (high === undefined || name < high))
     .sort();
   if (order === 'desc') found.reverse();
+  const ids = before !== undefined && after === undefined ? found.slice(-limit) : found.slice(0, limit);
+  return loadPage(ids, load, found.length > limit);
+}
+
+/** A page of a list that is already at hand, oldest first. */
+export function pageInOrder<Item extends { id: string }>(
+  oldestFirst: string[],
+  load: PageSource<Item>['load'],
+  { order, after, before, limit }: PageQuery,
+): Promise<Page<Item>> {
+  const all = order === 'asc' ? oldestFirst : oldestFirst.toReversed();
+  function place(param: string, id: string): number {
+    if (!all.includes(id)) throw unknownCursor(param, id);
+    return all.indexOf(id);
+  }
+  const found = all.slice(
+    after === undefined ? 0 : place('after', after) + 1,
+    before === undefined ? undefined : place('before', before),
+  );
   const ids = before !== undefined && after === undefined ? found.slice(-limit) : found.slice(0, limit);
   return loadPage(ids, load, found.length > limit);
 }

@@ -36,6 +36,8 @@ export interface JobClient {
   /** The job as soon as it has ended or needs action, or as it stands when the time is up. */
   wait(id: string, options: WaitOptions): Promise<Job>;
   list(query: PageQuery & { status?: JobStatus; kind?: string }): Promise<Page<Job>>;
+  /** The jobs that this one has called, ordered by when it did. */
+  children(id: string, query: PageQuery): Promise<Page<Job>>;
   /** Past and live events after the id `after`. It ends once the job has ended or needs action. */
   events(
     id: string,

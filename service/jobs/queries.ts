@@ -1,5 +1,5 @@
 import { notFound } from '../base/errors.js';
-import { readPage } from '../base/paging.js';
+import { pageInOrder, readPage } from '../base/paging.js';
 import { unixSeconds } from '../base/time.js';
 import type { JobClient, WaitOptions } from './client.js';
 import type { Core } from './core.js';
@@ -93,7 +93,10 @@ async function* readEvents(
   }
 }
 
-type Queries = Pick<JobClient, 'get' | 'find' | 'input' | 'wait' | 'list' | 'events' | 'waitForBatch'>;
+type Queries = Pick<
+  JobClient,
+  'get' | 'find' | 'input' | 'wait' | 'list' | 'children' | 'events' | 'waitForBatch'
+>;
 
 export function createQueries(core: Core): Queries {
   async function find(id: string): Promise<Job | undefined> {
@@ -125,6 +128,10 @@ export function createQueries(core: Core): Queries {
     list({ kind, status, ...query }) {
       const index = core.key('jobs', ...(kind ? ['kind', kind] : []), ...(status ? ['status', status] : []));
       return readPage(core.redis, { index, cursors: core.key('jobs'), load: find }, query);
+    },
+    async children(id, query) {
+      await requireRecord(core, id);
+      return pageInOrder(await core.redis.lrange(core.key('job', id, 'children'), 0, -1), find, query);
     },
     events: (id, { after = '0-0', signal }) => readEvents(core, id, after, signal),
     waitForBatch: (id, options) => readBatch(core, id, options),

@@ -102,6 +102,19 @@ describe('a job', () => {
     expect(await app.cancel(done.id)).toEqual(done);
   });
 
+  test('lists its own children, a page at a time', async () => {
+    const { id } = await run([1, 2, 3].map((value) => child([{ value }, child([])])));
+    const page = (query: string) => app.ok('GET', `/v1/jobs/${id}/children?${query}`);
+    const values = ({ data }: any) => data.map(({ output }: any) => output.results[0]);
+    const first = await page('order=asc&limit=2');
+    const rest = await page(`order=asc&after=${first.last_id}`);
+    expect([values(first), first.has_more, values(rest), rest.has_more]).toEqual([[1, 2], true, [3], false]);
+    expect(values(await page(''))).toEqual([3, 2, 1]);
+    expect(values(await page(`limit=1&before=${first.first_id}`))).toEqual([2]);
+    expect((await app.request('GET', `/v1/jobs/${id}/children?after=${id}`)).status).toBe(400);
+    expect((await app.request('GET', '/v1/jobs/job_none/children')).status).toBe(404);
+  });
+
   test('of a better priority overtakes those that wait, and equals keep their order', async () => {
     await app.submit('test.llm', { ops: [{ hit: probe.hold('rank-busy') }] });
     await probe.reached('rank-busy');

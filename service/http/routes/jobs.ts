@@ -111,6 +111,15 @@ export function jobRoutes({ jobs, engine, config }: Services): Route[] {
     }),
     route({
       method: 'get',
+      path: '/v1/jobs/:id/children',
+      tag,
+      summary: 'List the jobs that a job has called',
+      query: pageQuery,
+      response: pageOf(job),
+      handle: ({ params, query }) => jobs.children(params.id, query),
+    }),
+    route({
+      method: 'get',
       path: '/v1/jobs/:id/events',
       tag,
       summary: "Stream a job's events until it ends or needs action. Last-Event-ID resumes the stream.",
