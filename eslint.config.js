@@ -7,7 +7,7 @@ export default ts.config(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['service/**/*.{ts,tsx}'],
+    files: ['service/**/*.{ts,tsx}', 'scripts/**/*.ts'],
     extends: [ts.configs.recommendedTypeChecked, ts.configs.strict],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -20,7 +20,7 @@ export default ts.config(
     },
   },
   {
-    files: ['tests/**/*.ts', 'examples/**/*.ts', 'scripts/*.ts'],
+    files: ['tests/**/*.ts', 'examples/**/*.ts'],
     extends: [ts.configs.recommended],
     rules: { '@typescript-eslint/no-explicit-any': 'off' },
   },

@@ -31,6 +31,7 @@ const checks = {
   prettier: () => bin('prettier', '--check', '--log-level', 'warn', '.'),
   tsc: () => bin('tsc', '--noEmit'),
   'tsc-nodes': () => bin('tsc', '--project', 'nodes', '--noEmit'),
+  'tsc-scripts': () => bin('tsc', '--project', 'scripts'),
   'tsc-console': () => [process.execPath, 'scripts/check-console.js'],
   eslint: () => bin('eslint', '--max-warnings', '0', '.'),
   'n8n-lint': () => [process.execPath, 'scripts/lint-pack.js'],

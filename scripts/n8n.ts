@@ -14,15 +14,15 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { homeFolder } from '../service/base/config/load.js';
 import { localUrl } from '../service/cli/serve/banner.js';
-import { EDITOR_READY, n8nIn, watched, type Watched } from '../tests/e2e/n8n/server.js';
-import { cliPath } from '../tests/support/installation.js';
-import { realHome } from '../tests/support/redis-server.js';
+import { cliPath, EDITOR_READY, n8nIn } from './n8n/launch.js';
+import { watched, type Watched } from './n8n/watched.js';
 
 /** The examples refer to the credential by this id. */
 const CREDENTIAL = { id: 'offstageLocal001', name: 'Offstage', type: 'offstageApi' };
 const examples = fileURLToPath(new URL('../examples/n8n', import.meta.url));
-const folder = join(realHome, 'n8n');
+const folder = join(homeFolder(), 'n8n');
 const recordFile = join(folder, 'imported.json');
 
 const running: Watched[] = [];
@@ -69,7 +69,7 @@ async function main(): Promise<void> {
   }
 
   // Each is imported once, so that what the user changes or deletes in n8n stays that way.
-  const imported: string[] = existsSync(recordFile) ? JSON.parse(readFileSync(recordFile, 'utf8')) : [];
+  const imported = existsSync(recordFile) ? (JSON.parse(readFileSync(recordFile, 'utf8')) as string[]) : [];
   const credential = createHash('sha256').update(`${baseUrl} ${apiKey}`).digest('hex');
   const files = readdirSync(examples).filter((file) => file.endsWith('.json'));
   if (!imported.includes(credential)) {

@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, expect, test } from '@jest/globals';
+import { installN8n } from '../../scripts/n8n/install.js';
+import { watched } from '../../scripts/n8n/watched.js';
 import { newInstallation } from '../support/installation.js';
 import { freePort } from '../support/redis-server.js';
 import { signIn } from './n8n/client.js';
-import { FIRST_INSTALL_MS, installN8n } from './n8n/install.js';
-import { watched } from './n8n/server.js';
+import { FIRST_INSTALL_MS } from './n8n/server.js';
 
 const site = await newInstallation();
 afterAll(site.close);

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from '@jest/globals';
 import { validate } from 'dockerfile-utils';
 import { loadConfig } from '../../service/base/config/load.js';
-import { condaProgram } from '../support/conda.js';
+import { condaProgram } from '../../scripts/conda.js';
 
 const cwd = fileURLToPath(new URL('../../deploy', import.meta.url));
 

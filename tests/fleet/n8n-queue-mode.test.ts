@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { FIRST_INSTALL_MS } from '../e2e/n8n/install.js';
-import { startN8n } from '../e2e/n8n/server.js';
+import { FIRST_INSTALL_MS, startN8n } from '../e2e/n8n/server.js';
 import { form } from '../e2e/n8n/workflow.js';
 import { assistant, closeWorld, gate, model, n8n, openWorld, python } from '../e2e/n8n/world.js';
 import { startRedis } from '../support/redis-server.js';

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
-import { condaProgram } from '../support/conda.js';
+import { condaProgram } from '../../scripts/conda.js';
 import { freePort } from '../support/redis-server.js';
 import { until } from '../support/until.js';
 

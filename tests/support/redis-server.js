@@ -1,21 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import which from 'which';
+import { freePort } from '../../scripts/free-port.js';
+
+export { freePort };
 
 /** The home folder that `offstage setup` filled. */
 export const realHome = process.env.OFFSTAGE_HOME || join(homedir(), '.offstage');
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /**
  * A real Redis on loopback. After `halt`, `start` brings it back on the same port with the same data.

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { calling } from '../../assistants/helpers.js';
-import { cacheFolder } from '../../support/conda.js';
+import { cacheFolder } from '../../../scripts/conda.js';
 import { startOffstage, type Offstage } from '../../support/installation.js';
 import { startModelServer, type ModelServer, type Responder } from '../../support/model-server.js';
 import { citing, DRAWING, HANDBOOK } from './script.js';

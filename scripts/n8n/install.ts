@@ -4,13 +4,11 @@ import { createHash } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cacheFolder, condaProgram } from '../../support/conda.js';
+import { cacheFolder, condaProgram } from '../conda.js';
 
-/** How long a test allows for a first install. */
-export const FIRST_INSTALL_MS = 30 * 60_000;
 export const hostFolder = fileURLToPath(new URL('host', import.meta.url));
 
-function run(command: string, args: string[], cwd: string, env: NodeJS.ProcessEnv = {}) {
+function run(command: string, args: string[], cwd: string, env: NodeJS.ProcessEnv = {}): void {
   process.stderr.write(`Installing n8n, which takes some minutes once: ${command} ${args.join(' ')}\n`);
   execFileSync(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 2, 2] });
 }
