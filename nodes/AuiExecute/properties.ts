@@ -1,12 +1,13 @@
 import type { INodeProperties } from 'n8n-workflow';
 import {
+  choice,
   expectedVersion,
   forOperations,
   jobOptions,
   options,
-  picker,
+  pythonEditor,
   sessionKey,
-  source,
+  storedOrDefined,
 } from '../shared/properties';
 
 const EXAMPLE = `state = {"count": 0}
@@ -59,12 +60,7 @@ const action: INodeProperties[] = [
 
 export const properties: INodeProperties[] = [
   {
-    displayName: 'Operation',
-    name: 'operation',
-    type: 'options',
-    noDataExpression: true,
-    default: 'execute',
-    options: [
+    ...choice('Operation', 'operation', [
       {
         name: 'New Session',
         value: 'newSession',
@@ -83,49 +79,25 @@ export const properties: INodeProperties[] = [
         action: 'Display the screen',
         description: 'Show the screen as it is',
       },
-    ],
+    ]),
+    default: 'execute',
   },
-  source('App Source', 'stored'),
-  {
-    displayName: 'App',
-    name: 'app',
-    ...picker('searchApps', 'restaurant'),
-    required: true,
-    displayOptions: { show: { source: ['stored'] } },
-  },
-  {
-    displayName: 'App Name',
-    name: 'appName',
-    type: 'string',
-    noDataExpression: true,
-    required: true,
-    default: '',
-    placeholder: 'e.g. tally',
-    description: 'Each run saves the app on the service under this name, in place of any app that has it',
-    displayOptions: { show: { source: ['define'] } },
-  },
-  {
-    displayName: 'Python',
-    name: 'definition',
-    type: 'string',
-    noDataExpression: true,
-    typeOptions: { editor: 'codeNodeEditor', editorLanguage: 'python' },
-    default: EXAMPLE,
-    displayOptions: { show: { source: ['define'] } },
-  },
+  ...storedOrDefined(
+    'app',
+    'App',
+    { stored: 'restaurant', defined: 'tally' },
+    { displayName: 'Python', typeOptions: pythonEditor, default: EXAMPLE },
+  ),
   sessionKey,
-  {
-    displayName: 'Actions As',
-    name: 'actionsAs',
-    type: 'options',
-    noDataExpression: true,
-    default: 'list',
-    options: [
+  choice(
+    'Actions As',
+    'actionsAs',
+    [
       { name: 'List', value: 'list' },
       { name: 'JSON', value: 'json' },
     ],
-    displayOptions: executing,
-  },
+    executing,
+  ),
   {
     displayName: 'Actions',
     name: 'actions',

@@ -1,12 +1,18 @@
 import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
+import type { Job } from '../shared/contract';
 import { definitionNames, type Definitions } from '../shared/definitions';
-import { badParameter } from '../shared/failure';
+import { badParameter, isAgentTool, type Problem } from '../shared/failure';
 import { itemFor, jobProblem } from '../shared/outcomes';
 import { asJson, asText, readText } from '../shared/parameters';
 import type { Api } from '../shared/transport';
 import type { Work } from '../shared/work';
 
 const apps: Definitions = { what: 'app', label: 'App', toBody: (python) => ({ python }) };
+
+interface Output extends IDataObject {
+  screen: string;
+  executed: IDataObject[];
+}
 
 interface ActionRow {
   type: string;
@@ -27,7 +33,21 @@ function actionsOf(context: IExecuteFunctions, item: number): unknown[] {
   });
 }
 
-export function appWork(context: IExecuteFunctions, api: Api): Work<IDataObject> {
+/** A failed job still has the screen, and the actions that ran before the failure. */
+function problemWith(context: IExecuteFunctions, job: Job<Output>): Problem {
+  const problem = jobProblem(job, job.output ?? {});
+  if (!job.output) return problem;
+  // An error that stops the node shows no details, and whoever reads it must not repeat those actions.
+  const { executed, screen } = job.output;
+  const advice = [
+    problem.hint,
+    executed.length > 0 && `The actions before action ${executed.length + 1} have run.`,
+    isAgentTool(context.getNode()) && `The screen is now:\n${screen}`,
+  ];
+  return { ...problem, hint: advice.filter(Boolean).join('\n') || null };
+}
+
+export function appWork(context: IExecuteFunctions, api: Api): Work<Output> {
   const appOf = definitionNames(context, api, apps);
   return {
     kind: 'aui.execute',
@@ -39,10 +59,9 @@ export function appWork(context: IExecuteFunctions, api: Api): Work<IDataObject>
       const { expectedVersion } = context.getNodeParameter('options', item, {});
       return { ...input, actions: actionsOf(context, item), expected_version: expectedVersion };
     },
-    // A failed job still shows the screen, and the actions that ran before the failure.
     present: (job, items) =>
       job.status === 'completed'
         ? [itemFor(items, job.output ?? {})]
-        : [{ problem: jobProblem(job, job.output ?? {}), items }],
+        : [{ problem: problemWith(context, job), items }],
   };
 }

@@ -5,9 +5,9 @@ import {
   type INodeType,
   type INodeTypeDescription,
 } from 'n8n-workflow';
+import { common, operationName } from '../shared/description';
 import { cancelJobs } from '../shared/job-control';
-import { callbackWebhook, wake } from '../shared/pause';
-import { documentationUrl } from '../shared/properties';
+import { callbackMethods, callbackWebhook, wake } from '../shared/pause';
 import { runJobs } from '../shared/run';
 import { connect } from '../shared/transport';
 import { properties } from './properties';
@@ -15,33 +15,22 @@ import { getResult, runCode } from './work';
 
 export class PythonExec implements INodeType {
   description: INodeTypeDescription = {
+    ...common,
     displayName: 'Python Exec',
     name: 'pythonExec',
     icon: { light: 'file:../icons/python-exec.svg', dark: 'file:../icons/python-exec.dark.svg' },
-    group: ['transform'],
-    version: 1,
-    subtitle:
-      '={{ { run: "Run Code", getResult: "Get Result", cancel: "Cancel Job" }[$parameter.operation] }}',
+    subtitle: operationName(properties),
     description: 'Run Python with pandas, files and charts in a sandbox',
     defaults: { name: 'Python Exec' },
     parameterPane: 'wide',
-    documentationUrl,
     usableAsTool: true,
     inputs: [NodeConnectionTypes.Main],
     outputs: [NodeConnectionTypes.Main],
-    credentials: [{ name: 'offstageApi', required: true }],
     webhooks: [callbackWebhook],
     properties,
   };
 
-  // The webhook only ends a pause. There is nothing to register with the service.
-  webhookMethods = {
-    default: {
-      checkExists: async (): Promise<boolean> => true,
-      create: async (): Promise<boolean> => true,
-      delete: async (): Promise<boolean> => true,
-    },
-  };
+  webhookMethods = callbackMethods;
 
   webhook = wake;
 

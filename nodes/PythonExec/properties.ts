@@ -1,11 +1,13 @@
 import type { INodeProperties } from 'n8n-workflow';
 import {
   binaryFields,
+  choice,
   forOperations,
   jobId,
   jobOperations,
   jobOptions,
   options,
+  pythonEditor,
   wait,
 } from '../shared/properties';
 
@@ -29,7 +31,7 @@ function editor(mode: string, example: string): INodeProperties {
     name: 'code',
     type: 'string',
     noDataExpression: true,
-    typeOptions: { editor: 'codeNodeEditor', editorLanguage: 'python' },
+    typeOptions: pythonEditor,
     default: example,
     displayOptions: { show: { operation: ['run'], codeSource: ['editor'], mode: [mode] } },
   };
@@ -108,41 +110,28 @@ const runOptions: INodeProperties[] = [
 ];
 
 export const properties: INodeProperties[] = [
-  {
-    displayName: 'Operation',
-    name: 'operation',
-    type: 'options',
-    noDataExpression: true,
-    default: 'run',
-    options: [
-      { name: 'Run Code', value: 'run', action: 'Run Python code', description: 'Run Python in a sandbox' },
-      ...jobOperations,
-    ],
-  },
-  {
-    displayName: 'Mode',
-    name: 'mode',
-    type: 'options',
-    noDataExpression: true,
-    default: 'runOnceForAllItems',
-    options: [
+  choice('Operation', 'operation', [
+    { name: 'Run Code', value: 'run', action: 'Run Python code', description: 'Run Python in a sandbox' },
+    ...jobOperations,
+  ]),
+  choice(
+    'Mode',
+    'mode',
+    [
       { name: 'Run Once for All Items', value: 'runOnceForAllItems', description: 'The code gets _items' },
       { name: 'Run Once for Each Item', value: 'runOnceForEachItem', description: 'The code gets _item' },
     ],
-    displayOptions: running,
-  },
-  {
-    displayName: 'Code Source',
-    name: 'codeSource',
-    type: 'options',
-    noDataExpression: true,
-    default: 'editor',
-    options: [
+    running,
+  ),
+  choice(
+    'Code Source',
+    'codeSource',
+    [
       { name: 'Editor', value: 'editor' },
       { name: 'Expression', value: 'expression', description: 'Code from an earlier node, or from an agent' },
     ],
-    displayOptions: running,
-  },
+    running,
+  ),
   editor('runOnceForAllItems', ALL_ITEMS_EXAMPLE),
   editor('runOnceForEachItem', EACH_ITEM_EXAMPLE),
   {

@@ -5,10 +5,10 @@ import {
   type INodeType,
   type INodeTypeDescription,
 } from 'n8n-workflow';
+import { common, operationName } from '../shared/description';
 import { cancelJobs } from '../shared/job-control';
-import { callbackWebhook, wake } from '../shared/pause';
+import { callbackMethods, callbackWebhook, wake } from '../shared/pause';
 import { searchList } from '../shared/pickers';
-import { documentationUrl } from '../shared/properties';
 import { runJobs } from '../shared/run';
 import { connect } from '../shared/transport';
 import { addDocuments, searchDocuments } from './documents';
@@ -16,25 +16,19 @@ import { getTools, getVectorStores, searchAssistants, searchModels } from './pic
 import { properties } from './properties';
 import { assistantWork } from './work';
 
-const OPERATIONS =
-  '{ run: "Send Message", resume: "Resume", getResult: "Get Result", cancel: "Cancel Job", addDocuments: "Add Documents", search: "Search Documents" }';
-
 export class RunAssistant implements INodeType {
   description: INodeTypeDescription = {
+    ...common,
     displayName: 'Run Assistant',
     name: 'runAssistant',
     icon: { light: 'file:../icons/run-assistant.svg', dark: 'file:../icons/run-assistant.dark.svg' },
-    group: ['transform'],
-    version: 1,
-    subtitle: `={{ ${OPERATIONS}[$parameter.operation] }}`,
+    subtitle: operationName(properties),
     description: 'Ask an assistant that can run code, use tools, read documents and wait for a person',
     defaults: { name: 'Run Assistant' },
-    documentationUrl,
     usableAsTool: true,
     inputs: [NodeConnectionTypes.Main, { type: NodeConnectionTypes.AiTool, displayName: 'Tools' }],
     outputs: [NodeConnectionTypes.Main, NodeConnectionTypes.Main],
     outputNames: ['Done', 'Needs Input'],
-    credentials: [{ name: 'offstageApi', required: true }],
     webhooks: [callbackWebhook],
     properties,
   };
@@ -48,14 +42,7 @@ export class RunAssistant implements INodeType {
     loadOptions: { getTools, getVectorStores },
   };
 
-  // The webhook only ends a pause. There is nothing to register with the service.
-  webhookMethods = {
-    default: {
-      checkExists: async (): Promise<boolean> => true,
-      create: async (): Promise<boolean> => true,
-      delete: async (): Promise<boolean> => true,
-    },
-  };
+  webhookMethods = callbackMethods;
 
   webhook = wake;
 

@@ -1,6 +1,7 @@
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 import {
   binaryFields,
+  choice,
   forOperations,
   jobId,
   jobOperations,
@@ -15,40 +16,33 @@ import { documentOptions, documentProperties } from './documents';
 const running = forOperations('run');
 const defining: IDisplayOptions = { show: { operation: ['run'], source: ['define'] } };
 
-const operation: INodeProperties = {
-  displayName: 'Operation',
-  name: 'operation',
-  type: 'options',
-  noDataExpression: true,
-  default: 'run',
-  options: [
-    {
-      name: 'Send Message',
-      value: 'run',
-      action: 'Send a message',
-      description: 'Run an assistant on a message',
-    },
-    {
-      name: 'Resume',
-      value: 'resume',
-      action: 'Resume a run',
-      description: 'Answer a run that came out of Needs Input',
-    },
-    ...jobOperations,
-    {
-      name: 'Add Documents',
-      value: 'addDocuments',
-      action: 'Add documents',
-      description: 'Index files in a vector store',
-    },
-    {
-      name: 'Search Documents',
-      value: 'search',
-      action: 'Search documents',
-      description: 'Find passages in a vector store',
-    },
-  ],
-};
+const operation: INodeProperties = choice('Operation', 'operation', [
+  {
+    name: 'Send Message',
+    value: 'run',
+    action: 'Send a message',
+    description: 'Run an assistant on a message',
+  },
+  {
+    name: 'Resume',
+    value: 'resume',
+    action: 'Resume a run',
+    description: 'Answer a run that came out of Needs Input',
+  },
+  ...jobOperations,
+  {
+    name: 'Add Documents',
+    value: 'addDocuments',
+    action: 'Add documents',
+    description: 'Index files in a vector store',
+  },
+  {
+    name: 'Search Documents',
+    value: 'search',
+    action: 'Search documents',
+    description: 'Find passages in a vector store',
+  },
+]);
 
 const message: INodeProperties[] = [
   { ...source('Assistant Source', 'define'), displayOptions: running },
@@ -203,13 +197,10 @@ const resume: INodeProperties[] = [
       'From the item that left by Needs Input. It answers those requests and no later ones. A job ID answers whatever is open.',
     displayOptions: forOperations('resume'),
   },
-  {
-    displayName: 'Respond With',
-    name: 'respondWith',
-    type: 'options',
-    noDataExpression: true,
-    default: 'approval',
-    options: [
+  choice(
+    'Respond With',
+    'respondWith',
+    [
       { name: 'Approval', value: 'approval', description: 'Allow or refuse the calls that are waiting' },
       { name: 'Survey Answers', value: 'answers' },
       {
@@ -219,8 +210,8 @@ const resume: INodeProperties[] = [
       },
       { name: 'A Response for Each Request', value: 'responses' },
     ],
-    displayOptions: forOperations('resume'),
-  },
+    forOperations('resume'),
+  ),
   {
     displayName: 'Approve',
     name: 'approve',

@@ -4,7 +4,7 @@ import type { ActionRequest, Job } from '../shared/contract';
 import { badParameter } from '../shared/failure';
 import { mapParallel } from '../shared/parallel';
 import { asJson, readText, requireText } from '../shared/parameters';
-import { route, type Api } from '../shared/transport';
+import { route, type Api, type RequestOptions } from '../shared/transport';
 import { callTool, connectedTools, toolFor } from './connected-tools';
 
 type Response = { id: string } & Record<string, unknown>;
@@ -12,9 +12,19 @@ type Response = { id: string } & Record<string, unknown>;
 const ANSWERS = { approval: 'approval', answers: 'survey', output: 'tool_output' } as const;
 const CHOICES = { approval: 'Approval', survey: 'Survey Answers', tool_output: 'Tool Output' };
 
-export async function sendResponses(api: Api, job: Job, responses: object[]): Promise<void> {
+/** Gives the job as it stands afterwards. */
+export function sendResponses(
+  api: Api,
+  job: Job,
+  responses: object[],
+  waiting: Pick<RequestOptions, 'qs' | 'signal'> = {},
+): Promise<Job> {
   // Safe to repeat: the service runs nothing twice.
-  await api.request('POST', route`/v1/jobs/${job.id}/resume`, { body: { responses }, patient: true });
+  return api.request('POST', route`/v1/jobs/${job.id}/resume`, {
+    ...waiting,
+    body: { responses },
+    patient: 'always',
+  });
 }
 
 /** What the node's parameters answer to these requests. */

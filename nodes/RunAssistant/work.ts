@@ -2,10 +2,10 @@ import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
 import type { Batch, Job, OutputFile } from '../shared/contract';
 import { isAgentTool } from '../shared/failure';
 import { download } from '../shared/files';
-import { readJobId } from '../shared/job-control';
+import { isUnderWay, readJobId } from '../shared/job-control';
 import { itemFor, jobProblem, type Outcome } from '../shared/outcomes';
 import { mapParallel } from '../shared/parallel';
-import type { Api } from '../shared/transport';
+import { POLL_SECONDS, type Api } from '../shared/transport';
 import type { ItemsByJob, Work } from '../shared/work';
 import { callTool, connectedTools, hasConnectedTools, toolFor } from './connected-tools';
 import { messageInput } from './message';
@@ -29,12 +29,17 @@ export function assistantWork(context: IExecuteFunctions, api: Api, operation: s
   const relay = streams ? createRelay(context, api) : undefined;
 
   async function attend(itemsByJob: ItemsByJob, settled: () => Promise<Batch>): Promise<Batch> {
+    const next = (): Promise<Batch> => (relay ? whileRelaying(relay, itemsByJob, settled()) : settled());
+    // A lone run is waited for by the request that answers it, which saves a round trip per round.
+    const alone = !relay && itemsByJob.size === 1;
+    let batch = await next();
     for (;;) {
-      const batch = await (relay ? whileRelaying(relay, itemsByJob, settled()) : settled());
       const answered = await mapParallel(batch.jobs, (job) =>
-        runConnectedTools(context, api, job, itemsByJob.get(job.id) ?? 0),
+        runConnectedTools(context, api, job, itemsByJob.get(job.id) ?? 0, alone ? POLL_SECONDS : 0),
       );
-      if (!answered.includes(true)) return batch;
+      const jobs = answered.filter((job) => job !== undefined);
+      if (jobs.length === 0) return batch;
+      batch = alone && !jobs.some(isUnderWay) ? { ...batch, jobs } : await next();
     }
   }
 
@@ -48,6 +53,7 @@ export function assistantWork(context: IExecuteFunctions, api: Api, operation: s
       return operation === 'resume' ? resume(context, api, item) : readJobId(context, item);
     },
     attend: relay || hasConnectedTools(context) ? attend : undefined,
+    streams: relay !== undefined,
     present: (job, items) => present(context, api, job, items),
   };
 }
@@ -70,22 +76,23 @@ async function whileRelaying(relay: Relay, itemsByJob: ItemsByJob, settling: Pro
   }
 }
 
-/** Answers a run that waits for connected tools and nothing else. Says whether it did. */
+/** Answers a run that waits for connected tools and nothing else. If it did, gives the run after that. */
 async function runConnectedTools(
   context: IExecuteFunctions,
   api: Api,
   job: Job,
   item: number,
-): Promise<boolean> {
-  if (!job.required_action) return false;
+  wait: number,
+): Promise<Job | undefined> {
+  if (!job.required_action) return undefined;
   const tools = await connectedTools(context, item);
   const calls = job.required_action.requests.flatMap((request) => {
     const tool = toolFor(request, tools);
     return tool ? [() => callTool(tool, request)] : [];
   });
-  if (calls.length < job.required_action.requests.length) return false;
-  await sendResponses(api, job, await mapParallel(calls, (call) => call()));
-  return true;
+  if (calls.length < job.required_action.requests.length) return undefined;
+  const responses = await mapParallel(calls, (call) => call());
+  return sendResponses(api, job, responses, { qs: { wait }, signal: context.getExecutionCancelSignal() });
 }
 
 /** n8n's expressions may not read a property called `arguments`, so it gets a second name. */

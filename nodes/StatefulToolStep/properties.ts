@@ -1,13 +1,13 @@
 import type { INodeProperties } from 'n8n-workflow';
 import {
   binaryFields,
+  choice,
   expectedVersion,
   forOperations,
   jobOptions,
   options,
-  picker,
   sessionKey,
-  source,
+  storedOrDefined,
 } from '../shared/properties';
 
 const EXAMPLE = `start_stage: start
@@ -33,50 +33,21 @@ const stepping = forOperations('step');
 const WHICH_TOOL = ['source', 'tool.value', 'definition'];
 
 export const properties: INodeProperties[] = [
-  {
-    displayName: 'Operation',
-    name: 'operation',
-    type: 'options',
-    noDataExpression: true,
-    default: 'step',
-    options: [
-      {
-        name: 'Step',
-        value: 'step',
-        action: 'Take a step',
-        description: 'Move to a stage, or show where it stands',
-      },
-      { name: 'Reset', value: 'reset', action: 'Reset a session', description: 'Go back to the start stage' },
-    ],
-  },
-  source('Tool Source', 'stored'),
-  {
-    displayName: 'Tool',
-    name: 'tool',
-    ...picker('searchTools', 'example_stateful_tool'),
-    required: true,
-    displayOptions: { show: { source: ['stored'] } },
-  },
-  {
-    displayName: 'Tool Name',
-    name: 'toolName',
-    type: 'string',
-    noDataExpression: true,
-    required: true,
-    default: '',
-    placeholder: 'e.g. book_table',
-    description: 'Each run saves the stages on the service under this name, in place of any tool that has it',
-    displayOptions: { show: { source: ['define'] } },
-  },
-  {
-    displayName: 'Stages (YAML)',
-    name: 'definition',
-    type: 'string',
-    noDataExpression: true,
-    typeOptions: { rows: 16 },
-    default: EXAMPLE,
-    displayOptions: { show: { source: ['define'] } },
-  },
+  choice('Operation', 'operation', [
+    {
+      name: 'Step',
+      value: 'step',
+      action: 'Take a step',
+      description: 'Move to a stage, or show where it stands',
+    },
+    { name: 'Reset', value: 'reset', action: 'Reset a session', description: 'Go back to the start stage' },
+  ]),
+  ...storedOrDefined(
+    'tool',
+    'Tool',
+    { stored: 'example_stateful_tool', defined: 'book_table' },
+    { displayName: 'Stages (YAML)', typeOptions: { rows: 16 }, default: EXAMPLE },
+  ),
   sessionKey,
   {
     displayName: 'Next Stage',
@@ -87,13 +58,10 @@ export const properties: INodeProperties[] = [
     description: 'Without one, the step starts the tool or shows where it stands',
     displayOptions: stepping,
   },
-  {
-    displayName: 'Arguments As',
-    name: 'argumentsAs',
-    type: 'options',
-    noDataExpression: true,
-    default: 'fields',
-    options: [
+  choice(
+    'Arguments As',
+    'argumentsAs',
+    [
       { name: 'Fields', value: 'fields', description: "Drawn from the stage's schema" },
       { name: 'JSON', value: 'json' },
       {
@@ -102,8 +70,8 @@ export const properties: INodeProperties[] = [
         description: 'Pairs such as x=1, y=2, or a sentence for a model to read',
       },
     ],
-    displayOptions: stepping,
-  },
+    stepping,
+  ),
   {
     displayName: 'Arguments',
     name: 'fields',

@@ -61,7 +61,9 @@ export async function getStages(this: ILoadOptionsFunctions): Promise<INodePrope
 /** Several edges may lead to a stage. The fields are those of any, and required if all require them. */
 export async function getArguments(this: ILoadOptionsFunctions): Promise<ResourceMapperFields> {
   const goto = asText(this.getNodeParameter('goto', '')) ?? '';
-  const edges = Object.values(await stagesOf(this)).flatMap(({ next }) => next[goto] ?? []);
+  const edges = Object.values(await stagesOf(this)).flatMap(
+    ({ next }) => (Object.hasOwn(next, goto) && next[goto]) || [],
+  );
   const schemas = new Map(edges.flatMap(({ properties }) => Object.entries(properties ?? {})));
   const fields = [...schemas].map(([id, schema]): ResourceMapperField => ({
     id,

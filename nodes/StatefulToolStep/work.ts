@@ -39,12 +39,15 @@ function mappedFields(context: IExecuteFunctions, item: number): IDataObject {
   ) as IDataObject;
 }
 
-function argumentsOf(context: IExecuteFunctions, item: number): object {
+function argumentsOf(context: IExecuteFunctions, item: number, goto: string | undefined): object {
   const argumentsAs = context.getNodeParameter('argumentsAs', item);
-  if (argumentsAs === 'text') return { text: readText(context, 'text', item) };
+  // Sent with no stage too, so that the service refuses them. Left out, they would be lost unnoticed.
   if (argumentsAs === 'json')
     return { arguments: asJson(context.getNodeParameter('json', item, ''), 'Arguments') };
-  return { arguments: mappedFields(context, item) };
+  if (!goto) return {};
+  return argumentsAs === 'text'
+    ? { text: readText(context, 'text', item) }
+    : { arguments: mappedFields(context, item) };
 }
 
 export function stepWork(context: IExecuteFunctions, api: Api): Work<Output> {
@@ -62,7 +65,7 @@ export function stepWork(context: IExecuteFunctions, api: Api): Work<Output> {
         tool,
         session: readText(context, 'session', item),
         goto,
-        ...(goto ? argumentsOf(context, item) : {}),
+        ...argumentsOf(context, item, goto),
         expected_version: context.getNodeParameter('options', item, {}).expectedVersion,
         files: await upload(context, api, attachmentsOf(context, items)),
       };

@@ -1,7 +1,7 @@
 // Tools and apps: picked from the service's own, or written in the node and saved there on each run.
 import type { IExecuteFunctions } from 'n8n-workflow';
 import { requireText } from './parameters';
-import { route, type Api } from './transport';
+import { route, type Api, type RequestOptions } from './transport';
 
 export interface Definitions {
   /** The name of the picker parameter. The name of a definition written in the node is in `toolName` or `appName`. */
@@ -16,10 +16,11 @@ export async function saveDefinition(
   { what, toBody }: Definitions,
   name: string,
   text: string,
+  patient?: RequestOptions['patient'],
 ): Promise<void> {
   const body = toBody(text);
   const headers = typeof body === 'string' ? { 'Content-Type': 'application/yaml' } : {};
-  await api.request('PUT', route`/v1/${what}s/${name}`, { body, headers });
+  await api.request('PUT', route`/v1/${what}s/${name}`, { body, headers, patient });
 }
 
 /** Gives the name of an item's tool or app. One that is written in the node is saved first, once. */
@@ -31,7 +32,8 @@ export function definitionNames(
   const { what, label } = definitions;
   async function save(): Promise<string> {
     const name = requireText(context, `${what}Name`, 0, `${label} Name`).trim();
-    await saveDefinition(api, definitions, name, requireText(context, 'definition', 0, 'The definition'));
+    const text = requireText(context, 'definition', 0, 'The definition');
+    await saveDefinition(api, definitions, name, text, 'once reached');
     return name;
   }
   let saved: Promise<string> | undefined;

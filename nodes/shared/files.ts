@@ -78,7 +78,12 @@ export function upload(
     body.set('expires_after[seconds]', String(UPLOAD_SECONDS));
     body.set('file', new Blob([content], { type: data.mimeType }), name);
     const signal = context.getExecutionCancelSignal();
-    const { id } = await api.request<{ id: string }>('POST', '/v1/files', { body, signal });
+    // Safe to repeat: a copy whose id was lost is held by nothing, and expires.
+    const { id } = await api.request<{ id: string }>('POST', '/v1/files', {
+      body,
+      signal,
+      patient: 'once reached',
+    });
     return { file_id: id, name };
   });
 }
@@ -88,7 +93,7 @@ export function download(context: IExecuteFunctions, api: Api, files: OutputFile
     const content = await api.request<Buffer>('GET', route`/v1/files/${file_id}/content`, {
       encoding: 'arraybuffer',
       signal: context.getExecutionCancelSignal(),
-      patient: true,
+      patient: 'always',
     });
     return context.helpers.prepareBinaryData(Buffer.from(content), name, mime_type);
   });

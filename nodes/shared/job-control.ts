@@ -10,6 +10,10 @@ export function receipt({ id, status }: Job): { job_id: string; status: string }
   return { job_id: id, status };
 }
 
+export function isUnderWay({ status }: Job): boolean {
+  return status === 'queued' || status === 'in_progress';
+}
+
 export function cancel(api: Api, id: string): Promise<Job> {
   return api.request('POST', route`/v1/jobs/${id}/cancel`);
 }

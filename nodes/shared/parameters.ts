@@ -13,7 +13,7 @@ export type Items = [number, ...number[]];
 
 /** A parameter, or a picker's choice, as text. An expression may give a number (a chat id) or an object; blank means not set. */
 export function asText(value: unknown): string | undefined {
-  if (isResourceLocatorValue(value)) return asText(value.value);
+  if (isResourceLocatorValue(value)) return asText(value.value)?.trim();
   if (value === undefined || value === null) return undefined;
   const text = typeof value === 'string' ? value : JSON.stringify(value);
   return text.trim() === '' ? undefined : text;

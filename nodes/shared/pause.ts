@@ -8,6 +8,7 @@ import {
   type IWebhookFunctions,
   type IWebhookResponseData,
 } from 'n8n-workflow';
+import { createBatch } from './batches';
 import type { Batch } from './contract';
 import type { Submission } from './submit';
 import type { Api } from './transport';
@@ -28,6 +29,11 @@ export const callbackWebhook: IWebhookDescription = {
   restartWebhook: true,
 };
 
+const done = async (): Promise<boolean> => true;
+
+/** The webhook only ends a pause. There is nothing to register with the service. */
+export const callbackMethods = { default: { checkExists: done, create: done, delete: done } };
+
 function executionOf(context: object): IRunExecutionData | undefined {
   return (context as { runExecutionData?: IRunExecutionData }).runExecutionData;
 }
@@ -46,10 +52,7 @@ export async function pauseUntilSettled(
   const own = new URL(context.evaluateExpression('{{ $execution.resumeUrl }}', 0) as string);
   const url = new URL(`${own.pathname}/${context.getNode().id}${own.search}`, api.callbackOrigin ?? own);
   // A callback that beats the pause gets 409 from n8n, and the service sends it again.
-  const watch = await api.request<Batch>('POST', '/v1/batches', {
-    body: { jobs: jobs.map(({ id }) => ({ id })), callback_url: url.href },
-    patient: true,
-  });
+  const watch = await createBatch(api, { jobs: jobs.map(({ id }) => ({ id })), callback_url: url.href });
   context.getContext('node').pause = { submission, batchId: watch.id } satisfies Pause;
   // At a deadline n8n would pass the input on as a success, so the jobs' own expiry ends the wait.
   await context.putExecutionToWait(WAIT_INDEFINITELY);

@@ -1,11 +1,26 @@
 // Parameters that several nodes have. Their names are stored in workflows, so they never change.
 import type { IDisplayOptions, INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
-/** Without it, the editor's Docs link leads to npm, where the pack's name is not ours. */
-export const documentationUrl = 'http://127.0.0.1:8420/docs';
-
 export function forOperations(...operation: string[]): IDisplayOptions {
   return { show: { operation } };
+}
+
+/** A choice that decides which other parameters show, and so takes no expression. The first is the default. */
+export function choice(
+  displayName: string,
+  name: string,
+  options: [INodePropertyOptions, ...INodePropertyOptions[]],
+  displayOptions?: IDisplayOptions,
+): INodeProperties {
+  return {
+    displayName,
+    name,
+    type: 'options',
+    noDataExpression: true,
+    default: options[0].value,
+    options,
+    displayOptions,
+  };
 }
 
 export const jobOperations: INodePropertyOptions[] = [
@@ -31,22 +46,15 @@ export const jobId: INodeProperties = {
   default: '={{ $json.job_id }}',
 };
 
-export const wait: INodeProperties = {
-  displayName: 'Wait',
-  name: 'wait',
-  type: 'options',
-  noDataExpression: true,
-  default: 'stay',
-  options: [
-    { name: 'Stay Running', value: 'stay', description: 'Wait here. The quickest way for short jobs.' },
-    {
-      name: 'Pause Until Called Back',
-      value: 'pause',
-      description: 'Hold no n8n worker, and survive a restart of n8n. Offstage must be able to reach n8n.',
-    },
-    { name: 'Do Not Wait', value: 'none', description: 'Return the job ID at once, for Get Result' },
-  ],
-};
+export const wait: INodeProperties = choice('Wait', 'wait', [
+  { name: 'Stay Running', value: 'stay', description: 'Wait here. The quickest way for short jobs.' },
+  {
+    name: 'Pause Until Called Back',
+    value: 'pause',
+    description: 'Hold no n8n worker, and survive a restart of n8n. Offstage must be able to reach n8n.',
+  },
+  { name: 'Do Not Wait', value: 'none', description: 'Return the job ID at once, for Get Result' },
+]);
 
 export const binaryFields: INodeProperties = {
   displayName: 'Input Binary Fields',
@@ -120,18 +128,51 @@ export function picker(
 
 /** Whether the node's assistant, tool or app is stored on the service or defined in the node. */
 export function source(displayName: string, initial: 'stored' | 'define'): INodeProperties {
+  const stored = { name: 'Stored on the Service', value: 'stored' };
   return {
-    displayName,
-    name: 'source',
-    type: 'options',
-    noDataExpression: true,
+    ...choice(displayName, 'source', [stored, { name: 'Define Here', value: 'define' }]),
     default: initial,
-    options: [
-      { name: 'Stored on the Service', value: 'stored' },
-      { name: 'Define Here', value: 'define' },
-    ],
   };
 }
+
+/** The parameters that `definitionNames` reads: a tool or app that is picked, or written in the node. */
+export function storedOrDefined(
+  what: 'tool' | 'app',
+  label: string,
+  examples: { stored: string; defined: string },
+  editor: Pick<INodeProperties, 'displayName' | 'typeOptions' | 'default'>,
+): INodeProperties[] {
+  const defining = {
+    type: 'string',
+    noDataExpression: true,
+    displayOptions: { show: { source: ['define'] } },
+  } satisfies Partial<INodeProperties>;
+  return [
+    source(`${label} Source`, 'stored'),
+    {
+      displayName: label,
+      name: what,
+      ...picker(`search${label}s`, examples.stored),
+      required: true,
+      displayOptions: { show: { source: ['stored'] } },
+    },
+    {
+      ...defining,
+      displayName: `${label} Name`,
+      name: `${what}Name`,
+      required: true,
+      default: '',
+      placeholder: `e.g. ${examples.defined}`,
+      description: `Each run saves the ${what} on the service under this name, in place of any ${what} that has it`,
+    },
+    { ...defining, ...editor, name: 'definition' },
+  ];
+}
+
+export const pythonEditor: INodeProperties['typeOptions'] = {
+  editor: 'codeNodeEditor',
+  editorLanguage: 'python',
+};
 
 export const sessionKey: INodeProperties = {
   displayName: 'Session Key',

@@ -2,18 +2,18 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import type { Batch, Job } from './contract';
 import { badParameter, isAgentTool, problemOf, type Problem } from './failure';
-import { cancel, cancelAll, receipt } from './job-control';
+import { cancel, cancelAll, isUnderWay, receipt } from './job-control';
 import { deliver, errorFor, guarded, itemFor, type Outcome } from './outcomes';
 import { mapParallel } from './parallel';
 import type { Items } from './parameters';
 import { canPause, pauseUntilSettled, takePaused } from './pause';
 import { plan } from './plan';
 import { submit } from './submit';
-import { route, type Api } from './transport';
+import { POLL_SECONDS, route, type Api } from './transport';
 import type { WaitMode, Work } from './work';
 
-/** Short enough for the proxies that cut a silent request at 30 s. */
-const POLL_SECONDS = 25;
+/** Spares quick jobs a second request. Stop cannot cancel them until this is over, since their ids come with the reply. */
+const FIRST_WAIT_SECONDS = 1;
 
 export async function runJobs<Output>(
   context: IExecuteFunctions,
@@ -25,10 +25,13 @@ export async function runJobs<Output>(
   const submission = paused ?? { slots: [], batchIds: [] };
 
   async function finish(): Promise<Job[] | 'paused'> {
-    if (!paused) await submit(context, api, await plan(context, work, mode, submission), submission);
+    const wait = mode === 'stay' && !work.streams ? FIRST_WAIT_SECONDS : 0;
+    const sent = paused
+      ? undefined
+      : await submit(context, api, await plan(context, work, mode, submission), submission, wait);
     const jobs: Job[] = [];
     for (const id of submission.batchIds) {
-      const batch = await (mode === 'stay' ? stay(id) : read(id, 0));
+      const batch = mode === 'stay' ? await stay(id, sent) : (sent ?? (await read(id, 0)));
       if (mode === 'pause' && batch.status === 'in_progress') {
         await pauseUntilSettled(context, api, submission, batch);
         return 'paused';
@@ -41,15 +44,17 @@ export async function runJobs<Output>(
 
   function read(id: string, wait: number): Promise<Batch> {
     const signal = context.getExecutionCancelSignal();
-    return api.request('GET', route`/v1/batches/${id}`, { qs: { wait }, signal, patient: true });
+    return api.request('GET', route`/v1/batches/${id}`, { qs: { wait }, signal, patient: 'always' });
   }
 
-  function stay(id: string): Promise<Batch> {
+  function stay(id: string, sent: Batch | undefined): Promise<Batch> {
+    let known = sent;
     async function settled(): Promise<Batch> {
-      for (;;) {
-        const batch = await read(id, POLL_SECONDS);
-        if (batch.status !== 'in_progress') return batch;
-      }
+      context.getExecutionCancelSignal()?.throwIfAborted();
+      let batch = known;
+      known = undefined;
+      while (!batch || batch.status === 'in_progress') batch = await read(id, POLL_SECONDS);
+      return batch;
     }
     const slots = submission.slots.filter(({ batchId }) => batchId === id);
     return (
@@ -94,8 +99,7 @@ async function present<Output>(
     );
   }
   // A node that starts jobs without waiting gives ids alone, however quick a job was.
-  const isUnderWay = job.status === 'queued' || job.status === 'in_progress';
-  if (mode === 'none' && (isUnderWay || !work.onlyWatches)) return [itemFor(items, receipt(job))];
+  if (mode === 'none' && (isUnderWay(job) || !work.onlyWatches)) return [itemFor(items, receipt(job))];
   if (work.canAsk || (job.status !== 'queued' && job.status !== 'requires_action'))
     return work.present(job, items);
   // The item is about to be reported as failed, so its job must not run later after all.

@@ -1,4 +1,5 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
+import { createBatch } from './batches';
 import type { Batch, BatchEntry } from './contract';
 import { problemOf, type Problem } from './failure';
 import { errorFor } from './outcomes';
@@ -31,20 +32,31 @@ export interface Planned {
   entry: BatchEntry;
 }
 
-/** Sends the entries in order, and notes on each slot its job or why it has none. */
+/**
+ * Sends the entries in order, and notes on each slot its job or why it has none.
+ * If one batch takes them all, gives it as it stands once it has settled, or after `waitSeconds`.
+ */
 export async function submit(
   context: IExecuteFunctions,
   api: Api,
   planned: Planned[],
   submission: Submission,
-): Promise<void> {
+  waitSeconds: number,
+): Promise<Batch | undefined> {
+  let whole: Batch | undefined;
+
   async function send(group: Planned[]): Promise<void> {
     if (context.getExecutionCancelSignal()?.aborted) return;
-    const body = { jobs: group.map(({ entry }) => entry) };
-    const batch = await api
-      .request<Batch>('POST', '/v1/batches', { body, handles: group.length > 1 ? TOO_MANY : undefined })
-      .catch((error: unknown) => refused(group, problemOf(error)));
+    const isWhole = group.length === planned.length;
+    const options = {
+      qs: { wait: isWhole ? waitSeconds : 0 },
+      handles: group.length > 1 ? TOO_MANY : undefined,
+    };
+    const batch = await createBatch(api, { jobs: group.map(({ entry }) => entry) }, options).catch(
+      (error: unknown) => refused(group, problemOf(error)),
+    );
     if (!batch) return;
+    if (isWhole) whole = batch;
     submission.batchIds.push(batch.id);
     group.forEach(({ slot }, index) =>
       Object.assign(slot, { batchId: batch.id, jobId: batch.jobs[index]?.id }),
@@ -65,4 +77,5 @@ export async function submit(
   }
 
   for (const group of chunks(planned, BATCH_SIZE)) await send(group);
+  return whole;
 }

@@ -12,8 +12,12 @@ import { Failure, problemOf } from './failure';
 
 /** How long a request keeps trying through a rate limit, or a restart of the service, which its jobs survive. */
 const PATIENCE_MS = 120_000;
+/** Short enough for the proxies that cut a silent request at 30 s. */
+export const POLL_SECONDS = 25;
 const RETRY_MS = 500;
 const UNAVAILABLE = [502, 503, 504];
+/** A connection was made and then lost, so the request may have arrived. */
+const CUT_OFF = ['ECONNRESET', 'EPIPE'];
 
 interface Credentials {
   baseUrl: string;
@@ -27,8 +31,11 @@ export interface RequestOptions {
   encoding?: 'arraybuffer' | 'stream';
   headers?: IDataObject;
   signal?: AbortSignal;
-  /** Keep trying while the service is away. Only for requests that are safe to repeat. */
-  patient?: boolean;
+  /**
+   * Keep trying while the service is away. Only for requests that are safe to repeat.
+   * With `once reached`, an address at which nothing has listened yet fails at once, since it may be wrong.
+   */
+  patient?: 'always' | 'once reached';
   /** The code of a 429 that the caller handles itself. */
   handles?: string;
 }
@@ -36,7 +43,7 @@ export interface RequestOptions {
 export interface Api {
   request<Reply>(method: IHttpRequestMethods, path: string, options?: RequestOptions): Promise<Reply>;
   /** Every page of a list. */
-  list<Entry extends { id?: string; name?: string | null }>(path: string): Promise<Entry[]>;
+  list<Entry extends { id: string }>(path: string): Promise<Entry[]>;
   /** Where the service reaches n8n, if not at n8n's own webhook URL. */
   callbackOrigin?: string;
 }
@@ -48,17 +55,16 @@ export function route(parts: TemplateStringsArray, ...values: string[]): string 
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
-export async function connect(context: Context): Promise<Api> {
-  return createApi(context, await context.getCredentials<Credentials>('offstageApi'));
-}
-
 // Not httpRequestWithAuthentication: that ties each request to the execution's Stop signal, so a job's id
 // could be lost on its way back, and the request that cancels the job would never leave.
-function createApi(context: Context, credentials: Credentials): Api {
+export async function connect(context: Context): Promise<Api> {
+  const credentials = await context.getCredentials<Credentials>('offstageApi');
   const baseUrl = credentials.baseUrl.trim().replace(/(\/v1)?\/*$/, '');
+  let reached = false;
 
   async function send(request: IHttpRequestOptions): Promise<unknown> {
     const reply = (await context.helpers.httpRequest(request).catch((error: unknown) => {
+      reached ||= CUT_OFF.includes((error as { code?: string }).code ?? '');
       // The original error holds the request's headers, and n8n stores errors.
       throw new Failure({
         code: 'unreachable',
@@ -67,6 +73,7 @@ function createApi(context: Context, credentials: Credentials): Api {
         status: 503,
       });
     })) as IN8nHttpFullResponse;
+    reached = true;
     if (reply.statusCode >= 300) throw refusal(reply, baseUrl);
     return reply.body;
   }
@@ -90,8 +97,9 @@ function createApi(context: Context, credentials: Credentials): Api {
       }).catch(async (error: unknown) => {
         deadline ??= Date.now() + PATIENCE_MS;
         const { code, status = 0, retryAfterMs } = problemOf(error);
+        const waits = patient === 'always' || (patient && reached);
         // A 429 means that nothing was done, so any request may be sent again.
-        const mayPass = status === 429 ? code !== handles : patient && UNAVAILABLE.includes(status);
+        const mayPass = status === 429 ? code !== handles : waits && UNAVAILABLE.includes(status);
         const retryAt = Date.now() + (retryAfterMs ?? RETRY_MS);
         if (!mayPass || retryAt > deadline) throw error;
         const stop = 'getExecutionCancelSignal' in context ? context.getExecutionCancelSignal() : undefined;
@@ -103,11 +111,10 @@ function createApi(context: Context, credentials: Credentials): Api {
     return (await attempt()) as Reply;
   }
 
-  async function list<Entry extends { id?: string; name?: string | null }>(path: string): Promise<Entry[]> {
+  async function list<Entry extends { id: string }>(path: string): Promise<Entry[]> {
     const entries: Entry[] = [];
     for (let more = true; more;) {
-      const last = entries.at(-1);
-      const qs = { limit: 100, after: last?.id ?? last?.name };
+      const qs = { limit: 100, after: entries.at(-1)?.id };
       const page = await request<Page<Entry>>('GET', path, { qs });
       entries.push(...page.data);
       more = page.has_more && page.data.length > 0;

@@ -27,4 +27,6 @@ export interface Work<Output> {
   onlyWatches?: boolean;
   /** Takes over waiting for a batch, to do something meanwhile. The node then never pauses. */
   attend?(itemsByJob: ItemsByJob, settled: () => Promise<Batch>): Promise<Batch>;
+  /** `attend` needs the jobs' ids at once, to pass their text on. */
+  streams?: boolean;
 }

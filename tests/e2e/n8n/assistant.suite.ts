@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { until } from '../../support/until.js';
 import { streamed } from './client.js';
 import { calculator, choice, form, splitItems } from './workflow.js';
-import { app, assistant, gate, jobsOf, model, n8n, python, runCode } from './world.js';
+import { app, assistant, gate, model, n8n, python, runCode } from './world.js';
 
 const messages = (...texts: string[]) => ({ items: texts.map((text) => ({ text })) });
 const perItem = { message: '={{ $json.text }}', tools: [] };
@@ -104,7 +104,7 @@ export function assistantSuite() {
     const [job] = (await app.ok('GET', '/v1/jobs?kind=assistant.run&status=in_progress')).data;
     await n8n.rest('POST', `executions/${job.metadata.n8n.execution_id}/stop`);
     await until(() => model.requests[0].closed);
-    expect(await jobsOf(job.metadata.n8n.execution_id)).toMatchObject([{ status: 'cancelled' }]);
+    expect((await app.wait(job.id)).status).toBe('cancelled');
     await reader.cancel();
   });
 

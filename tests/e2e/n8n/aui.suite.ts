@@ -66,12 +66,21 @@ export function auiSuite() {
     expect(results).toMatchObject([{ value: 'tally' }]);
   });
 
-  test("it is a tool of n8n's agent", async () => {
-    const pressed = [{ target_id: '0', action_type: 'press' }];
-    model.reply({ calls: [{ name: 'App', arguments: { actions: pressed } }] }, 'Done.');
+  test("it is a tool of n8n's agent, which is told what ran before a failure", async () => {
+    const press = (...ids: string[]) => ({
+      calls: [
+        {
+          name: 'App',
+          id: ids.join('-'),
+          arguments: { actions: ids.map((target_id) => ({ target_id, action_type: 'press' })) },
+        },
+      ],
+    });
+    model.reply(press('0'), press('0', '99'), 'Done.');
     const json = "={{ $fromAI('actions', 'The actions', 'json') }}";
     const tool = aui({ app: choice('counter'), session: 'agent', actionsAs: 'json', json }, asAgentTool);
     expect((await n8n.run([...stockAgent(), tool])).json('Agent')).toEqual([{ output: 'Done.' }]);
     expect(model.requests[1].last.content).toContain('Current Value: 1');
+    expect(model.requests[2].last.content).toMatch(/before action 2 have run.*Current Value: 2/s);
   });
 }

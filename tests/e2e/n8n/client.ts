@@ -7,6 +7,14 @@ import { toWorkflow, type TestNode } from './workflow.js';
 export const OWNER = { email: 'owner@offstage.invalid', password: 'For-tests-only-1' };
 const ENDED = ['success', 'error', 'canceled', 'crashed'];
 
+/**
+ * Each request gets a connection of its own. n8n closes an idle one after 5 s, and this process, which also runs
+ * the service, may be too busy to notice before it sends the next request there.
+ */
+export function fetch(url: string, { headers, ...init }: RequestInit = {}) {
+  return globalThis.fetch(url, { ...init, headers: { ...headers, connection: 'close' } });
+}
+
 export type N8n = Awaited<ReturnType<typeof signIn>>;
 
 export async function signIn(url: string) {

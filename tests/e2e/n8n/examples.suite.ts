@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { folderWith, git, pack } from '../../routines/software/repositories.js';
 import { until } from '../../support/until.js';
-import { streamed } from './client.js';
+import { fetch, streamed } from './client.js';
 import { form } from './workflow.js';
 import { calling, credentials, model, n8n, site, web } from './world.js';
 

@@ -37,11 +37,12 @@ export function stagesSuite() {
     expect(run.json('Reset')).toMatchObject([{ stage: 'init' }]);
   });
 
-  test('an illegal move and a stale version are refused', async () => {
+  test('an illegal move, arguments with no move and a stale version are refused', async () => {
     const onError = 'continueRegularOutput';
     const keyed = { ...example, session: 'refusals' };
     const run = await n8n.run([
       step({ ...keyed, goto: 'finish' }, { name: 'Jump', onError }),
+      step({ ...keyed, argumentsAs: 'json', json: '{"x": 1}' }, { name: 'Nowhere', onError }),
       step(
         { ...keyed, goto: 'stage_1', argumentsAs: 'text', text: 'x=1', options: { expectedVersion: 9 } },
         { onError },
@@ -50,6 +51,7 @@ export function stagesSuite() {
     expect(run.json('Jump')).toMatchObject([
       { error: expect.stringContaining('stage_1'), details: { code: 'illegal_transition' } },
     ]);
+    expect(run.json('Nowhere')[0].error).toContain('goto: required');
     expect(run.json('Step')).toMatchObject([{ details: { code: 'version_conflict' } }]);
   });
 

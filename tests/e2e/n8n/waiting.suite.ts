@@ -2,6 +2,8 @@ import { expect, test } from '@jest/globals';
 import { parse } from 'flatted';
 import { until } from '../../support/until.js';
 import { freePort } from '../../support/redis-server.js';
+import { fetch } from './client.js';
+import { startGoBetween } from './go-between.js';
 import { choice, form, splitItems, type TestNode } from './workflow.js';
 import { app, assistant, gate, jobsOf, model, n8n, python, runCode, site } from './world.js';
 
@@ -13,6 +15,18 @@ function holdModel(text: string) {
   const { open, opened } = gate();
   model.reply(() => opened.then(() => text));
   return open;
+}
+
+/** Says of a new batch that it is under way, so that the node pauses however quick its jobs are. */
+function underWay(request: string, reply: Buffer) {
+  if (!request.startsWith('{"jobs":') || request.includes('callback_url')) return reply;
+  return JSON.stringify({ ...JSON.parse(String(reply)), status: 'in_progress' });
+}
+
+/** Credentials with which a node always pauses. */
+async function pausing() {
+  const api = await startGoBetween(app.url, ({ body }, reply) => underWay(body, reply));
+  return n8n.credential('offstageApi', { baseUrl: api.url, apiKey: app.key });
 }
 
 export function waitingSuite() {
@@ -39,31 +53,53 @@ export function waitingSuite() {
     expect(model.requests).toHaveLength(1);
   });
 
-  test('jobs that end around the moment of the pause all come back, with their files', async () => {
-    const code =
-      'import time\ntime.sleep(float(open("delay.txt").read()))\nopen("out.txt", "w").write("made")\n_items';
-    const workflow = await n8n.publish([
-      python({ code, wait: 'pause' }),
-      python({ code, wait: 'pause' }, { name: 'Again' }),
-    ]);
-    const delays = ['0', '0.03', '0.1', '1'];
-    for (const run of await Promise.all(
-      delays.map((delay) => workflow.run(form({ delay: ['delay.txt', delay] }))),
-    )) {
-      expect(run.status).toBe('success');
-      expect(String(await n8n.binary(run.items('Python')[0].binary.data))).toBe('made');
-      expect(await jobsOf(run.id)).toHaveLength(2);
-    }
+  test('a callback that comes before the pause is sent again, and files outlast two pauses', async () => {
+    const resume = await startGoBetween(n8n.url);
+    const api = await startGoBetween(app.url, async ({ body }, reply) => {
+      if (!body.includes('callback_url')) return underWay(body, reply);
+      const { id } = JSON.parse(String(reply));
+      await until(() =>
+        resume.seen.some((callback) => callback.body.includes(id) && callback.status === 409),
+      );
+      return reply;
+    });
+    const credentials = await n8n.credential('offstageApi', {
+      baseUrl: api.url,
+      apiKey: app.key,
+      callbackOrigin: resume.url,
+    });
+    const code = 'open("out.txt", "a").write(open("note.txt").read())\n_items';
+    const run = await n8n.run(
+      [
+        python({ code, wait: 'pause' }, { credentials }),
+        python({ code, wait: 'pause' }, { name: 'Again', credentials }),
+      ],
+      form({ note: ['note.txt', 'made'] }),
+    );
+    expect(String(await n8n.binary(run.items('Python')[0].binary.data))).toBe('made');
+    expect(String(await n8n.binary(run.items('Again')[0].binary.data))).toBe('mademade');
+    expect(await jobsOf(run.id)).toHaveLength(2);
+    expect(api.seen.filter(({ body }) => body.includes('callback_url'))).toHaveLength(2);
+  });
+
+  test('a submission whose reply is lost is sent again, and its job runs once', async () => {
+    const api = await startGoBetween(app.url, (_request, reply) => (api.seen.length === 1 ? null : reply));
+    const credentials = await n8n.credential('offstageApi', { baseUrl: api.url, apiKey: app.key });
+    const run = await n8n.run([python({ code: '6 * 7' }, { credentials })]);
+    expect(run.json('Python')).toEqual([{ result: 42 }]);
+    expect(api.seen.filter(({ method }) => method === 'POST')).toHaveLength(2);
+    expect(await jobsOf(run.id)).toHaveLength(1);
   });
 
   test('a job that fails during a pause fails the node, or takes the error output', async () => {
-    const code = 'import time\ntime.sleep(1)\nreturn {"share": 1 // _item["json"]["n"]}';
+    const credentials = await pausing();
+    const code = 'return {"share": 1 // _item["json"]["n"]}';
     const parameters = { mode: 'runOnceForEachItem', code, wait: 'pause' };
     const run = await n8n.run(
       [
         splitItems,
-        python(parameters, { name: 'Goes On', onError: 'continueErrorOutput' }),
-        python(parameters, { name: 'Stops', after: [['Items', 0]] }),
+        python(parameters, { name: 'Goes On', onError: 'continueErrorOutput', credentials }),
+        python(parameters, { name: 'Stops', after: [['Items', 0]], credentials }),
         afterwards,
       ],
       { items: [{ n: 1 }, { n: 0 }] },
@@ -77,7 +113,8 @@ export function waitingSuite() {
   });
 
   test('a node in a loop pauses on every turn, and earlier items stay in reach', async () => {
-    const code = 'import time\ntime.sleep(0.5)\nreturn {"double": _item["json"]["n"] * 2}';
+    const credentials = await pausing();
+    const code = 'return {"double": _item["json"]["n"] * 2}';
     const assignments = [
       { id: '1', name: 'sum', type: 'number', value: "={{ $json.double + $('Items').item.json.n }}" },
     ];
@@ -94,7 +131,7 @@ export function waitingSuite() {
             ['Python', 0],
           ],
         },
-        python({ mode: 'runOnceForEachItem', code, wait: 'pause' }, { after: [['Loop', 1]] }),
+        python({ mode: 'runOnceForEachItem', code, wait: 'pause' }, { after: [['Loop', 1]], credentials }),
         {
           name: 'Sum',
           type: 'n8n-nodes-base.set',
@@ -110,6 +147,7 @@ export function waitingSuite() {
   });
 
   test('a pause that passes its deadline is an error, not a success', async () => {
+    // If the deadline has passed before the job arrives, the service refuses it, which is an error too.
     const options = { expiresAfterMinutes: 0.03 };
     const run = await n8n.run([
       python({ code: 'import time\ntime.sleep(600)', wait: 'pause', options }),
@@ -156,13 +194,14 @@ export function waitingSuite() {
   });
 
   test.each(['stay', 'pause'])('an approval leaves by Needs Input, and Resume goes on (%s)', async (wait) => {
-    model.reply(runCode('print(6 * 7)'), ({ last }) => ({
-      text: /42/.test(last.content) ? '42.' : '?',
-      delayMs: 300,
-    }));
+    model.reply(runCode('print(6 * 7)'), ({ last }) => (/42/.test(last.content) ? '42.' : '?'));
+    const credentials = await pausing();
     const run = await n8n.run([
-      assistant({ ...needsApproval, wait }),
-      assistant({ operation: 'resume', approve: true, wait }, { name: 'Resume', after: [['Assistant', 1]] }),
+      assistant({ ...needsApproval, wait }, { credentials }),
+      assistant(
+        { operation: 'resume', approve: true, wait },
+        { name: 'Resume', after: [['Assistant', 1]], credentials },
+      ),
     ]);
     expect(run.json('Assistant')).toEqual([]);
     expect(run.json('Assistant', 1)).toMatchObject([

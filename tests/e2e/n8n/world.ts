@@ -3,6 +3,7 @@ import { newInstallation, type Installation } from '../../support/installation.j
 import { startModelServer, type ModelServer } from '../../support/model-server.js';
 import { enginesAt, startSite, type Site } from '../../web/stand-in.js';
 import { signIn, type N8n } from './client.js';
+import { closeGoBetweens } from './go-between.js';
 import { startN8n } from './server.js';
 import { choice, type TestNode } from './workflow.js';
 
@@ -43,6 +44,7 @@ export async function openWorld(start = attachOrStart) {
 }
 
 export async function closeWorld() {
+  closeGoBetweens();
   await Promise.all([stopN8n?.(), site?.close(), model?.close(), web?.close()]);
 }
 
