@@ -1,5 +1,5 @@
 import { addUsage, estimateTokens, readAnswer, type Completion, type ModelRequest } from '../models/index.js';
-import { checkBudgets, completionTokensLeft, overBudget, promptTokensLeft } from './budgets.js';
+import { checkBudgets, overBudget, tokensLeft } from './budgets.js';
 import { formatOf, prepareRequest } from './model-round.js';
 import type { RunState } from './run-state.js';
 
@@ -15,9 +15,11 @@ function isCutByBudget({ plan }: RunState, { cut }: Completion): boolean {
 }
 
 async function repair(run: RunState, key: string, request: ModelRequest): Promise<Completion> {
-  checkBudgets(run);
-  if (estimateTokens(request.messages) > promptTokensLeft(run)) throw overBudget(run, 'max_prompt_tokens');
-  const completion = await run.complete(key, { ...request, max_tokens: completionTokensLeft(run) });
+  checkBudgets(run, estimateTokens(request.messages));
+  const completion = await run.complete(key, {
+    ...request,
+    max_tokens: tokensLeft(run).max_completion_tokens,
+  });
   if (isCutByBudget(run, completion)) throw overBudget(run, 'max_completion_tokens');
   return completion;
 }

@@ -1,7 +1,8 @@
 import { OffstageError } from '../base/errors.js';
 import type { RunState } from './run-state.js';
+import type { TokenBudgets } from './toolsets/toolset.js';
 
-type Budget = 'max_total_tokens' | 'max_prompt_tokens' | 'max_completion_tokens';
+type Budget = keyof TokenBudgets;
 
 export function overBudget({ plan: { settings, options } }: RunState, param: Budget): OffstageError {
   const limit = param === 'max_total_tokens' ? settings[param] : options[param];
@@ -11,18 +12,21 @@ export function overBudget({ plan: { settings, options } }: RunState, param: Bud
   });
 }
 
-export function promptTokensLeft({ plan, usage }: RunState): number {
-  return (plan.options.max_prompt_tokens ?? Infinity) - usage.prompt_tokens;
+/** What is left of each budget that the run has. */
+export function tokensLeft({ plan: { settings, options }, usage }: RunState): TokenBudgets {
+  const left = (limit: number | null | undefined, spent: number): number | undefined =>
+    limit ? limit - spent : undefined;
+  return {
+    max_total_tokens: left(settings.max_total_tokens, usage.total_tokens),
+    max_prompt_tokens: left(options.max_prompt_tokens, usage.prompt_tokens),
+    max_completion_tokens: left(options.max_completion_tokens, usage.completion_tokens),
+  };
 }
 
-/** The `max_tokens` of the next request, if the run has that budget. */
-export function completionTokensLeft({ plan, usage }: RunState): number | undefined {
-  const limit = plan.options.max_completion_tokens;
-  return limit ? limit - usage.completion_tokens : undefined;
-}
-
-/** Throws unless the run may make another model call. */
-export function checkBudgets(run: RunState): void {
-  if ((run.scope.tokensLeft() ?? Infinity) <= 0) throw overBudget(run, 'max_total_tokens');
-  if ((completionTokensLeft(run) ?? Infinity) <= 0) throw overBudget(run, 'max_completion_tokens');
+/** Throws unless the run may make another model call, with a prompt of this size. */
+export function checkBudgets(run: RunState, promptTokens = 0): void {
+  const left = tokensLeft(run);
+  for (const budget of ['max_total_tokens', 'max_completion_tokens'] as const)
+    if ((left[budget] ?? Infinity) <= 0) throw overBudget(run, budget);
+  if (promptTokens > (left.max_prompt_tokens ?? Infinity)) throw overBudget(run, 'max_prompt_tokens');
 }

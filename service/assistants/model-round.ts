@@ -7,7 +7,7 @@ import {
   type ToolChoice,
   type ToolSpec,
 } from '../models/index.js';
-import { checkBudgets, completionTokensLeft, overBudget, promptTokensLeft } from './budgets.js';
+import { checkBudgets, tokensLeft } from './budgets.js';
 import type { Fitting } from './conversation.js';
 import { SUMMARY_FIELD } from './message-store.js';
 import { render } from './prompts.js';
@@ -75,7 +75,7 @@ function emptyRequest(run: RunState, round: number, offers: Offers): ModelReques
     reasoning_effort: settings.reasoning_effort ?? undefined,
     // A server that enforces the format would leave the model no way to write a fenced call.
     response_format: tools.length > 0 && !native ? undefined : formatOf(run),
-    max_tokens: completionTokensLeft(run),
+    max_tokens: tokensLeft(run).max_completion_tokens,
     labels: labelsOf(run),
   };
 }
@@ -152,10 +152,10 @@ export async function prepareRequest(
   run.promptLimit ??= (run.opening.limits.context_tokens ?? Infinity) * PROMPT_SHARE;
   const request = emptyRequest(run, round, offers);
   const fixed = estimateTokens(request.messages, request.tools);
-  const budgetLeft = promptTokensLeft(run);
+  const budgetLeft = tokensLeft(run).max_prompt_tokens ?? Infinity;
   await conversation.fit(fitting(run, round, key, Math.min(run.promptLimit, budgetLeft) - fixed));
   const tokens = fixed + conversation.tokens;
-  if (tokens > budgetLeft) throw overBudget(run, 'max_prompt_tokens');
+  checkBudgets(run, tokens);
   request.messages = request.messages.concat(conversation.prompt());
   return { request, tokens, fixed };
 }

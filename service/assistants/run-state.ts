@@ -4,6 +4,7 @@ import type { FileOutput } from '../files/store.js';
 import type { Platform } from '../jobs/capability.js';
 import type { Context } from '../jobs/kind.js';
 import { addUsage, type Completion, type ModelRequest, type Models, type Usage } from '../models/index.js';
+import { tokensLeft } from './budgets.js';
 import { Conversation } from './conversation.js';
 import { positionAfter, type MessageStore } from './message-store.js';
 import {
@@ -85,8 +86,7 @@ export class RunState {
       pythonSession: options.session ?? pythonSessionOf(threadId),
       sessionOwner: sessionOwnerOf(options),
       vectorStoreIds: opening.vectorStoreIds,
-      tokensLeft: () =>
-        settings.max_total_tokens === null ? undefined : settings.max_total_tokens - this.usage.total_tokens,
+      tokensLeft: () => tokensLeft(this),
       async describeAssistant(id) {
         const { description, model, max_total_tokens } = await store.get(id, 'tools');
         return { description, model, max_total_tokens };

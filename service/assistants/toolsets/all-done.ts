@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { approvalField, defineToolset, parametersOf } from './toolset.js';
+import { parametersSchema } from '../../base/define-tool.js';
+import { approvalField, defineToolset } from './toolset.js';
 
 const ALL_DONE = {
   name: 'all_done',
   description: 'End the task and answer the user. Call it alone, once you have seen the results you need.',
-  parameters: parametersOf(z.object({ response: z.string().min(1).describe('The whole answer.') })),
+  parameters: parametersSchema(z.object({ response: z.string().min(1).describe('The whole answer.') })),
 };
 
 export const allDoneToolset = defineToolset({

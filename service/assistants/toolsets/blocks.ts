@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { parametersSchema } from '../../base/define-tool.js';
 import { OffstageError } from '../../base/errors.js';
 import { render } from '../prompts.js';
 import { changeState, runPython, type Block, type CodeEntry, type CodeScope } from './python-session.js';
-import { parametersOf, type ToolCall, type ToolFunction, type ToolResult } from './toolset.js';
+import { type ToolCall, type ToolFunction, type ToolResult } from './toolset.js';
 
 /** All are saved with each call, so those longest unused are forgotten. */
 const MAX_BLOCKS = 50;
@@ -25,14 +26,14 @@ export const BLOCK_FUNCTIONS: ToolFunction[] = [
   {
     name: 'code_interpreter',
     description: 'Run a block of Python or shell code in a session that keeps its variables and files.',
-    parameters: parametersOf(newBlock),
+    parameters: parametersSchema(newBlock),
   },
   {
     name: 'edit_block',
     description: 'Replace a piece of an earlier block, and run the new version.',
-    parameters: parametersOf(edit),
+    parameters: parametersSchema(edit),
   },
-  { name: 'run_block', description: 'Run an earlier block again.', parameters: parametersOf(rerun) },
+  { name: 'run_block', description: 'Run an earlier block again.', parameters: parametersSchema(rerun) },
 ];
 
 function blocksOf(scope: CodeScope): Map<string, Block> {

@@ -1,14 +1,15 @@
 import { z } from 'zod';
+import { parametersSchema } from '../../base/define-tool.js';
 import type { Fence } from '../fences.js';
 import { render } from '../prompts.js';
 import { BLOCK_FUNCTIONS, callBlock } from './blocks.js';
 import { codeEntry, runPython, secretsOf, type CodeEntry, type CodeState } from './python-session.js';
-import { defineToolset, parametersOf, type Calling, type FencedCall } from './toolset.js';
+import { defineToolset, type Calling, type FencedCall } from './toolset.js';
 
 const PLAIN_FUNCTION = {
   name: 'code_interpreter',
   description: 'Run Python in a session that keeps its variables and files.',
-  parameters: parametersOf(z.object({ code: z.string() })),
+  parameters: parametersSchema(z.object({ code: z.string() })),
 };
 
 const LANGUAGES = new Map([

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parametersSchema } from '../../base/define-tool.js';
 import { OffstageError } from '../../base/errors.js';
 import type { Usage } from '../../models/index.js';
 import { render } from '../prompts.js';
@@ -8,9 +9,9 @@ import {
   defineToolset,
   functionName,
   latestByName,
-  parametersOf,
   type Entry,
   type RunScope,
+  type TokenBudgets,
   type ToolCall,
   type ToolResult,
 } from './toolset.js';
@@ -19,7 +20,7 @@ const MAX_DEPTH = 3;
 /** Each is described in the child's prompt. Older ones that code has used are in the working folder anyway. */
 const MAX_FILES = 20;
 
-const parameters = parametersOf(
+const parameters = parametersSchema(
   z.object({
     instruction: z.string().min(1).describe('The whole task. The helper sees nothing of this conversation.'),
   }),
@@ -33,7 +34,7 @@ type ChildOutput = Pick<ToolResult, 'files' | 'citations'> & {
 };
 
 /** Fields of `assistant.run`. */
-type Helper = { session: string; max_total_tokens?: number | null } & Record<string, unknown>;
+type Helper = { session: string } & Record<string, unknown>;
 
 function resultOf(
   content: unknown,
@@ -49,9 +50,18 @@ function resultOf(
   };
 }
 
-/** Runs an assistant with a fresh context on this thread's files, within what is left of the token budget. */
+/** What the run has left, unless the helper's own budget is smaller. The least that a run can be given is 1. */
+function budgetsOf(helper: Helper, scope: RunScope): TokenBudgets {
+  const budgets = Object.entries<number | undefined>(scope.tokensLeft()).flatMap(([name, left]) =>
+    left === undefined
+      ? []
+      : [[name, Math.min(Math.max(left, 1), Number(helper[name] ?? Infinity))] as const],
+  );
+  return Object.fromEntries(budgets);
+}
+
+/** Runs an assistant with a fresh context on this thread's files. */
 async function delegate(call: ToolCall, scope: RunScope, helper: Helper): Promise<ToolResult> {
-  const left = scope.tokensLeft();
   const attachments = latestByName(scope.files())
     .slice(-MAX_FILES)
     .map(({ file_id, name, tools }) => ({ file_id, name, tools: tools?.map((type) => ({ type })) }));
@@ -60,9 +70,7 @@ async function delegate(call: ToolCall, scope: RunScope, helper: Helper): Promis
       ...helper,
       additional_messages: [{ role: 'user', content: call.arguments.instruction, attachments }],
       parent_thread: scope.threadId,
-      ...(left !== undefined && {
-        max_total_tokens: Math.min(Math.max(left, 1), helper.max_total_tokens ?? Infinity),
-      }),
+      ...budgetsOf(helper, scope),
     });
     return resultOf(output.text, output);
   } catch (error) {

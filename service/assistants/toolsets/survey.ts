@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { parametersSchema } from '../../base/define-tool.js';
 import { OffstageError, parse } from '../../base/errors.js';
 import { jsonObjectIn } from '../fences.js';
 import { render } from '../prompts.js';
-import { approvalField, defineToolset, parametersOf } from './toolset.js';
+import { approvalField, defineToolset } from './toolset.js';
 
 const MAX_SURVEYS_PER_RUN = 3;
 
@@ -20,7 +21,7 @@ const survey = z.object({
     )
     .min(1),
 });
-const parameters = parametersOf(survey);
+const parameters = parametersSchema(survey);
 
 export const surveyToolset = defineToolset({
   entry: z.strictObject({ type: z.literal('survey'), ...approvalField }),

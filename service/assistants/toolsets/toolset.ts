@@ -31,12 +31,6 @@ export interface ToolFunction {
   strict?: boolean;
 }
 
-/** The `parameters` of a function whose arguments a zod schema reads. */
-export function parametersOf(schema: z.ZodType): JsonSchema {
-  const { $schema, ...parameters } = z.toJSONSchema(schema, { io: 'input' });
-  return parameters;
-}
-
 export const citation = z.looseObject({
   file_id: z.string().optional(),
   marker: z
@@ -133,6 +127,10 @@ export function latestByName<File extends FileOutput>(files: File[]): File[] {
   return [...new Map(files.map((file) => [file.name, file])).values()];
 }
 
+export type TokenBudgets = Partial<
+  Record<'max_total_tokens' | 'max_prompt_tokens' | 'max_completion_tokens', number>
+>;
+
 export interface RunScope {
   ctx: Context;
   platform: Platform;
@@ -148,8 +146,8 @@ export interface RunScope {
   sessionOwner: 'thread' | 'parent' | 'caller';
   /** The run's assistant fields, in the form that `assistant.run` takes. */
   settings: { tools: Entry[]; role: Role | null };
-  /** What is left of `max_total_tokens`, if the run has that budget. */
-  tokensLeft(): number | undefined;
+  /** What is left of each budget that the run has. */
+  tokensLeft(): TokenBudgets;
   /** Reads the store, so call it inside a step. Throws a 404. */
   describeAssistant(
     id: string,

@@ -1,11 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
+import { parametersSchema } from '../../base/define-tool.js';
 import { OffstageError } from '../../base/errors.js';
 import { addUsage, type Usage } from '../../models/index.js';
 import { render } from '../prompts.js';
 import { codeInterpreterToolset } from './code-interpreter.js';
 import { codeEntry, runPython, type CodeEntry, type CodeScope, type CodeState } from './python-session.js';
-import { defineToolset, parametersOf, type ToolCall, type ToolResult } from './toolset.js';
+import { defineToolset, type ToolCall, type ToolResult } from './toolset.js';
 
 /** What one model call of `create_summary` reads, and how many such parts it takes. */
 const SUMMARY_PART_CHARS = 12_000;
@@ -35,7 +36,7 @@ const FUNCTIONS = Object.entries({
     })
     .describe('Summarise a text file, which may be too long for you to read, or else `text`.'),
 }).map(([name, schema]) => {
-  const { description, ...parameters } = parametersOf(schema);
+  const { description, ...parameters } = parametersSchema(schema);
   return { name, description: String(description), parameters };
 });
 

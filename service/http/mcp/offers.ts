@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Assistant } from '../../assistants/assistant.js';
 import type { AppObject } from '../../aui/catalog.js';
 import { actions } from '../../aui/contract.js';
+import { parametersSchema } from '../../base/define-tool.js';
 import { notFound, OffstageError, parse } from '../../base/errors.js';
 import { derivedId, newId, sha256 } from '../../base/ids.js';
 import { templatesIn } from '../../base/templates.js';
@@ -40,11 +41,10 @@ function offer<Shape extends z.ZodRawShape>(
   work: (input: z.output<z.ZodObject<Shape>>) => Work | Promise<Work>,
 ): Offer {
   const schema = z.strictObject(shape);
-  const { $schema, ...inputSchema } = z.toJSONSchema(schema, { io: 'input' });
   // Models fill in what they mean to leave out.
   const isGiven = ([, value]: [string, unknown]): boolean => value !== null && value !== '';
   return {
-    tool: { ...about, inputSchema: inputSchema as McpTool['inputSchema'] },
+    tool: { ...about, inputSchema: parametersSchema(schema) as McpTool['inputSchema'] },
     work: (given) => work(parse(schema, Object.fromEntries(Object.entries(given).filter(isGiven)))),
   };
 }

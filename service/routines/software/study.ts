@@ -41,7 +41,7 @@ export async function readFiles(
     .value;
 }
 
-export function cutTo(text: string, chars: number): string {
+function cutTo(text: string, chars: number): string {
   return text.slice(0, Math.max(0, chars)).toWellFormed();
 }
 
