@@ -4,6 +4,9 @@ import { startModelServer, type ModelCall, type ModelServer, type Reply } from '
 import { until } from '../support/until.js';
 import {
   calling,
+  firstEvent,
+  killAndExpire,
+  LONG_LOCK,
   never,
   promptOf,
   startToolServer,
@@ -21,7 +24,7 @@ beforeAll(async () => {
   [model, far] = await Promise.all([startModelServer(), startToolServer()]);
   const openai = { ...model.settings.providers.openai, context_tokens: 4000 };
   site = await newInstallation({
-    settings: { ...model.settings, secrets: { PAUSE: '600' }, providers: { openai } },
+    settings: { ...model.settings, jobs: LONG_LOCK, secrets: { PAUSE: '600' }, providers: { openai } },
   });
   api = await site.start({ queues: [] });
 });
@@ -140,7 +143,7 @@ test('kill -9 before, in and after every step of a run repeats no journaled mode
   const busy = async (status: string) =>
     (await api.ok('GET', `/v1/jobs?kind=tool.call&status=${status}`)).data.length;
   await until(async () => (await busy('queued')) + (await busy('in_progress')) === 0);
-  await victim.kill();
+  await killAndExpire(victim, api.services);
   const heir = await site.start({ api: false, queues: ['llm', 'tool'] });
 
   const modelCalls = requestsOf('reference').length;
@@ -197,11 +200,6 @@ test('kill -9 in a stream, a tool, Python and a subtask, and around an approval'
       ? request.last.content
       : (calls[marker] ?? calling(marker, { marker }));
   });
-  async function firstEvent(id: string, type: string) {
-    for await (const { event } of api.services.jobs.events(id, { signal: AbortSignal.timeout(60_000) }))
-      if (event.type === type) return;
-    throw new Error(`The job ended with no ${type} event.`);
-  }
 
   const victim = await spawnWorker('llm,tool,code');
   const markers = ['stream', 'unsafe', 'safe', 'gated', 'python', 'parent'];
@@ -211,8 +209,11 @@ test('kill -9 in a stream, a tool, Python and a subtask, and around an approval'
   const [stream, , , gated, python] = jobs;
   const [{ id }] = (await api.wait(gated.id)).required_action.requests;
   await until(() => hitsOf('unsafe')[0] && hitsOf('safe')[0] && requestsOf('child')[0]);
-  await Promise.all([firstEvent(stream.id, 'text'), firstEvent(python.id, 'progress')]);
-  await victim.kill();
+  await Promise.all([
+    firstEvent(api.services, stream.id, 'text'),
+    firstEvent(api.services, python.id, 'progress'),
+  ]);
+  await killAndExpire(victim, api.services);
   alive = false;
 
   const approval = { responses: [{ id, approve: true }] };

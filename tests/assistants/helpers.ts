@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import type { Services } from '../../service/http/services.js';
 import type { Client } from '../support/client.js';
 import type { ModelCall, ScriptedReply } from '../support/model-server.js';
 
@@ -79,6 +80,24 @@ export async function startToolServer() {
 }
 
 export type ToolServer = Awaited<ReturnType<typeof startToolServer>>;
+
+/** No load makes a live worker lose a lock of this length, and so run a step again. */
+export const LONG_LOCK = { lock_ms: 600_000 };
+
+/** Kills an installation's only worker, and lets all its locks and leases run out at once. */
+export async function killAndExpire(worker: { kill(): Promise<unknown> }, { redis, key }: Services) {
+  await worker.kill();
+  const held = [key('queue', '*', 'lock'), key('provider', '*', 'running'), key('python', 'pulse', '*')];
+  for (const pattern of held) for (const name of await redis.keys(pattern)) await redis.del(name);
+  for (const entry of await redis.zrange(key('outbox'), 0, '-1'))
+    await redis.zadd(key('outbox'), 'XX', 0, entry);
+}
+
+export async function firstEvent({ jobs }: Services, id: string, type: string) {
+  for await (const { event } of jobs.events(id, { signal: AbortSignal.timeout(60_000) }))
+    if (event.type === type) return;
+  throw new Error(`The job had no ${type} event.`);
+}
 
 export const never = (): Promise<never> => new Promise(() => undefined);
 

@@ -1,6 +1,7 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { newInstallation, type Installation } from '../support/installation.js';
 import { startModelServer, type ModelCall, type ModelServer } from '../support/model-server.js';
+import { watchTimers } from '../support/timers.js';
 import { until } from '../support/until.js';
 import {
   callerRun,
@@ -187,8 +188,18 @@ describe('a run', () => {
 
   test('keeps its steps when it times out', async () => {
     model.reply(calling('echo'), { hang: 'before' });
-    const job = await run({ tools: [echo] }, { timeout_seconds: 2 });
-    expect(job).toMatchObject({ error: { code: 'timeout' }, output: { steps: [{ name: 'echo' }] } });
+    const clock = watchTimers('jobs/attempt');
+    const { id } = await app.submit(
+      'assistant.run',
+      { message: 'Go', tools: [echo] },
+      { timeout_seconds: 80 },
+    );
+    await until(() => model.requests[1]);
+    clock.pass(80_000);
+    expect(await app.wait(id)).toMatchObject({
+      error: { code: 'timeout' },
+      output: { steps: [{ name: 'echo' }] },
+    });
   });
 });
 
@@ -223,6 +234,12 @@ describe('budgets', () => {
     model.reply('No', { text: '{"a"', finish: 'length' }, 'No', 'Still no', { status: 401 });
     expect((await run({ response_format, max_completion_tokens: 10 })).error.code).toBe('budget_exceeded');
     expect((await run({ response_format })).output.usage.total_tokens).toBe(30);
+  });
+
+  test('a subtask has only what is left of the completion budget', async () => {
+    model.reply(calling('subtask', { instruction: 'Go' }), 'Half', 'Done');
+    await run({ tools: [{ type: 'subtask' }], max_completion_tokens: 30 });
+    expect(model.requests.map(({ body }) => body.max_tokens)).toEqual([30, 25, 20]);
   });
 
   test("another assistant keeps its own token budget when its caller's is larger", async () => {

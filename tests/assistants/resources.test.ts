@@ -211,23 +211,26 @@ describe('threads', () => {
       queues: ['llm'],
     });
     try {
-      model.reply('Hi', 'Hi');
-      const passing = await brief.run('assistant.run', { message: 'Go', temporary_thread: true });
-      await until(
-        async () => (await brief.request('GET', `/v1/threads/${passing.output.thread_id}`)).status === 404,
-      );
-      const { id, output } = await brief.run(
-        'assistant.run',
-        { message: 'Go', seed: 3 },
-        { metadata: { a: 1 } },
-      );
-      await until(async () => (await brief.request('GET', `/v1/jobs/${id}`)).status === 404);
-      const { data } = await brief.services.assistants.runs.list(output.thread_id, {
-        limit: 20,
-        order: 'desc',
-      });
-      expect(data).toMatchObject([
-        { id, status: 'completed', usage: output.usage, settings: { seed: 3 }, metadata: { a: 1 } },
+      // A job may be gone before a request could wait for it, so the model's turn is when its thread is read.
+      async function runAndOutlive(input: object) {
+        let answer = (_: string) => {};
+        const held = new Promise<string>((resolve) => (answer = resolve));
+        model.reply(() => held);
+        const { id } = await brief.submit(
+          'assistant.run',
+          { message: 'Go', ...input },
+          { metadata: { a: 1 } },
+        );
+        const { thread_id } = (await brief.services.jobs.input(id)) as { thread_id: string };
+        answer('Hi');
+        await until(async () => (await brief.request('GET', `/v1/jobs/${id}`)).status === 404);
+        return { id, path: `/v1/threads/${thread_id}` };
+      }
+      const passing = await runAndOutlive({ temporary_thread: true });
+      expect((await brief.request('GET', passing.path)).status).toBe(404);
+      const { id, path } = await runAndOutlive({ temperature: 1 });
+      expect((await brief.ok('GET', `${path}/runs`)).data).toMatchObject([
+        { id, status: 'completed', usage: { total_tokens: 15 }, temperature: 1, metadata: { a: 1 } },
       ]);
     } finally {
       await brief.stop();

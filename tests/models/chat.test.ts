@@ -1,19 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
 import { derivedId } from '../../service/base/ids.js';
 import { checkModels } from '../../service/models/checks.js';
+import { PNG } from '../assistants/helpers.js';
 import { newInstallation, startOffstage } from '../support/installation.js';
 import { wordVector } from '../support/model-server.js';
 import { until } from '../support/until.js';
-import {
-  CITY_FORMAT,
-  PNG,
-  recordsOf,
-  shownText,
-  startWithRounds,
-  useService,
-  user,
-  WEATHER,
-} from './fixture.js';
+import { CITY_FORMAT, recordsOf, shownText, startWithRounds, useService, user, WEATHER } from './fixture.js';
 
 const at = useService(({ url }) => ({
   models: { record_text_chars: 100, max_image_mb: 0.001 },

@@ -3,8 +3,10 @@ import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, expect, test } from '@jest/globals';
 import undiciTimers from 'undici/lib/util/timers.js';
+import { firstEvent, killAndExpire, LONG_LOCK } from '../assistants/helpers.js';
 import { newInstallation } from '../support/installation.js';
 import { chunk, type Reply } from '../support/model-server.js';
+import { watchTimers } from '../support/timers.js';
 import { until } from '../support/until.js';
 import { CITY_FORMAT, recordsOf, shownText, startWithRounds, useService } from './fixture.js';
 
@@ -140,6 +142,7 @@ describe('a failed attempt', () => {
 
     at.model.reply({ status: 429, headers: { 'retry-after': '200' } });
     const waiting = await at.app.submit('llm.chat', { prompt: 'Limited' });
+    await until(() => at.model.requests[2]);
     expect((await chat({ prompt: 'Other' })).status).toBe('completed');
     expect((await at.app.job(waiting.id)).status).toBe('in_progress');
     await at.app.cancel(waiting.id);
@@ -191,15 +194,21 @@ describe('time', () => {
   test.each([
     ['first_byte_timeout_seconds', { hang: 'before' }],
     ['idle_timeout_seconds', { text: 'Half', hang: 'after' }],
-    ['total_timeout_seconds', { text: 'la ', hang: 'endless' }],
+    ['total_timeout_seconds', { text: 'la ', hang: 'endless', gapMs: 200 }],
   ] as const)('%s ends a call, and the error names it', async (setting, reply) => {
-    const models = { ...at.model.settings.models, attempts: 1, [setting]: 0.5 };
+    const models = { ...at.model.settings.models, attempts: 1, [setting]: 100 };
     const site = await newInstallation({ settings: { ...at.model.settings, models } });
     try {
+      const app = await startWithRounds(site);
+      const clock = watchTimers('models/transport');
       at.model.reply(reply);
-      const { error } = await (await startWithRounds(site)).run('llm.chat', { prompt: 'Hi' });
+      const { id } = await app.submit('llm.chat', { prompt: 'Hi' });
+      const request = await until(() => at.model.requests[0]);
+      if ('text' in reply) await firstEvent(app.services, id, 'text');
+      clock.pass(100_000);
+      const { error } = await app.wait(id);
       expect(error).toMatchObject({ code: 'model_error', hint: expect.stringContaining(setting) });
-      await until(() => at.model.requests.every(({ closed }) => closed));
+      await until(() => request.closed);
     } finally {
       await site.close();
     }
@@ -258,7 +267,7 @@ describe('limits', () => {
 
   test("a cancelled wait and a killed worker's call both give up their turn", async () => {
     const providers = { single: { base_url: at.model.url, max_concurrency: 1 } };
-    const site = await newInstallation({ settings: { providers, jobs: { lock_ms: 2000 } } });
+    const site = await newInstallation({ settings: { providers, jobs: LONG_LOCK } });
     try {
       const api = await site.start({ queues: [] });
       const worker = await site.spawn(['worker', '--queues', 'llm']);
@@ -268,7 +277,7 @@ describe('limits', () => {
       const second = await api.submit('llm.chat', { prompt: 'Never sent', model: 'single/m' });
       await until(() => api.services.redis.exists(api.services.key('provider', 'single', 'first')));
       await api.cancel(second.id);
-      await worker.kill();
+      await killAndExpire(worker, api.services);
       await site.start({ api: false, queues: ['llm'] });
       expect((await api.wait(first.id)).output.text).toBe('Whole');
       expect(await shownText(api, first.id)).toBe('Whole');
@@ -298,9 +307,8 @@ test('calls go through the proxy in the environment, but not to hosts in NO_PROX
     secure: { base_url: `https://localhost:${port}/v1` },
     direct: { base_url: at.model.url },
   };
-  // On a busy machine a short lock can run out, and the call would then be made again.
   const site = await newInstallation({
-    settings: { providers, models: { attempts: 1 }, jobs: { lock_ms: 60_000 } },
+    settings: { providers, models: { attempts: 1 }, jobs: LONG_LOCK },
   });
   try {
     const proxies = { HTTP_PROXY: address, HTTPS_PROXY: address, NO_PROXY: '127.0.0.1' };

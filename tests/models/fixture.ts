@@ -7,11 +7,6 @@ import type { Models } from '../../service/models/index.js';
 import { newInstallation, type Installation, type StartOptions } from '../support/installation.js';
 import { startModelServer, type ModelServer } from '../support/model-server.js';
 
-export const PNG = Buffer.from(
-  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==',
-  'base64',
-);
-
 export const WEATHER = {
   name: 'weather',
   description: 'Gives the weather in a city.',

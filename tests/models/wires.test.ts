@@ -1,16 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
+import { PNG } from '../assistants/helpers.js';
 import { chunk, wordVector } from '../support/model-server.js';
 import { until } from '../support/until.js';
-import {
-  CITY_FORMAT,
-  PNG,
-  recordsOf,
-  shownText,
-  startWithRounds,
-  useService,
-  user,
-  WEATHER,
-} from './fixture.js';
+import { CITY_FORMAT, recordsOf, shownText, startWithRounds, useService, user, WEATHER } from './fixture.js';
 
 const at = useService(({ url }) => ({
   providers: {

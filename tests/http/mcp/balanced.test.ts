@@ -94,9 +94,10 @@ describe('a cancel of the 2025 protocols', () => {
   const cancel = { method: 'notifications/cancelled', params: { requestId: 1 } };
 
   test('holds when it overtakes its call, which then gets no result', async () => {
-    model.respond(() => ({ hang: 'before' }));
+    // No worker here runs Python, so the job cannot end before the cancel reaches it.
+    const params = { name: 'code_interpreter', arguments: { code: '1' } };
     expect((await post(second.url, 'early', cancel)).status).toBe(202);
-    expect(await (await post(first.url, 'early', ask())).text()).not.toContain('data:');
+    expect(await (await post(first.url, 'early', { ...ask(), params })).text()).not.toContain('data:');
     expect((await latestJob()).status).toBe('cancelled');
   });
 

@@ -287,8 +287,12 @@ describe('a polled run', () => {
 
   test('expires if its outputs never come, which frees the thread', async () => {
     model.reply(calling('weather'), 'Next');
-    const run = await runWith({ tools: [weather], expires_at: Date.now() / 1000 + 3 });
+    const expires_at = Math.ceil(Date.now() / 1000) + 600;
+    const run = await runWith({ tools: [weather], expires_at });
     const { id, thread_id } = run;
+    expect(run).toMatchObject({ status: 'requires_action', expires_at });
+    const { redis, key } = app.services;
+    await redis.zincrby(key('jobs', 'deadlines'), -601_000, id);
     expect((await runs.createAndPoll(thread_id, { assistant_id })).status).toBe('completed');
     expect((await runs.retrieve(id, { thread_id })).status).toBe('expired');
     expect(await stepsOf(run)).toMatchObject([{ status: 'expired', expired_at: expect.any(Number) }]);
