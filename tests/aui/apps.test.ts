@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { startOffstage } from '../support/installation.js';
+import { watchTimers } from '../support/timers.js';
 import { until } from '../support/until.js';
 import { counterScreen, fillLabel, press, pressLabel, set } from './helpers.js';
 
@@ -69,8 +70,15 @@ describe('aui.execute', () => {
   test('what ran stands when the job runs out of time', async () => {
     await run({ app: 'lab', session: 'slow' });
     const actions = [fillLabel('note', 'kept'), pressLabel('hang')];
-    const job = await run({ app: 'lab', session: 'slow', actions }, { timeout_seconds: 2 });
-    expect(job.error.code).toBe('timeout');
+    const clock = watchTimers('jobs/attempt');
+    const { id } = await app.submit(
+      'aui.execute',
+      { app: 'lab', session: 'slow', actions },
+      { timeout_seconds: 80 },
+    );
+    await until(async () => (await get('lab/sessions/slow')).state.note === 'kept');
+    clock.pass(80_000);
+    expect((await app.wait(id)).error.code).toBe('timeout');
     expect((await run({ app: 'lab', session: 'slow' })).output.elements[0].value).toBe('kept');
   });
 
@@ -183,22 +191,6 @@ describe('sessions', () => {
     await app.request('DELETE', `/v1/apps/counter/sessions/${encodeURIComponent('a/b c')}`);
     expect(await listed()).not.toContain(output.session);
     expect((await run(input)).output.screen).toBe(counterScreen(1));
-  });
-
-  test('an idle session expires, and leaves nothing in Redis', async () => {
-    const brief = await startOffstage({
-      queues: ['tool'],
-      settings: { jobs: { retention_days: 1.5 / 86_400 } },
-    });
-    try {
-      const { redis, key } = brief.services;
-      await brief.submit('aui.execute', { app: 'counter', session: 'idle' });
-      await until(async () => (await redis.keys(key('session*'))).length > 0);
-      await until(async () => (await redis.keys(key('session*'))).length === 0);
-      expect((await brief.request('GET', '/v1/apps/counter/sessions/idle')).status).toBe(404);
-    } finally {
-      await brief.stop();
-    }
   });
 });
 

@@ -145,7 +145,7 @@ describe('a file batch', () => {
   });
 });
 
-test('sessions outlast their retention while a job is parked on them', async () => {
+test('sessions outlast their retention while a job is parked on them, and then leave nothing in Redis', async () => {
   await site.start({ api: false, queues: ['tool'] });
   const parked = await app.run('tool.step', { tool: 'gate', session: 'slow', goto: 'open' });
   expect(parked.status).toBe('requires_action');
@@ -155,4 +155,8 @@ test('sessions outlast their retention while a job is parked on them', async () 
   const job = await app.resume(parked.id, [{ id: parked.required_action.requests[0].id, approve: true }]);
   expect(job.output).toMatchObject({ content: 1, version: 1 });
   expect(await app.ok('GET', '/v1/tools/gate/sessions/slow')).toMatchObject({ stage: 'open', version: 1 });
+
+  const { redis, key } = app.services;
+  await site.start({ api: false, queues: ['tool'], settings: { jobs: { sweep_ms: 50 } } });
+  await until(async () => (await redis.keys(key('session*'))).length === 0);
 });

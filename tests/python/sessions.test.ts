@@ -8,11 +8,12 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { dirname, join } from 'node:path';
+import { afterAll, afterEach, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { newInstallation, type Installation } from '../support/installation.js';
 import { processesWith, sleepMarker } from '../sandbox/processes.js';
 import { until } from '../support/until.js';
+import { holdDeadlines } from './deadlines.js';
 import { pythonOn } from './helpers.js';
 
 type Process = Awaited<ReturnType<Installation['start']>>;
@@ -36,6 +37,7 @@ beforeAll(async () => {
   });
   api = await site.start({ queues: ['tool'] });
 });
+afterEach(() => void jest.restoreAllMocks());
 afterAll(async () => {
   await site.close();
   rmSync(gates, { recursive: true });
@@ -68,12 +70,18 @@ describe('on one worker', () => {
     const session = 'limits';
     await output('x = 6', { session, memory_mb: 64 });
     expect((await run('bytearray(200_000_000)', { session })).error.code).toBe('out_of_memory');
-    const looping = await run('y = 7\nwhile True: pass', { session }, { timeout_seconds: 1 });
+    const deadlines = holdDeadlines();
+    const willing = await start('y = 7\nprint("on")\nwhile True: pass', { session });
+    await deadlines.reach('job');
+    const looping = await api.wait(willing.id);
     expect([looping.error.code, looping.output.session.state]).toEqual(['timeout', 'live']);
     await saved(session);
-    expect((await run('z = 1\nsum(range(10**15))', { session }, { timeout_seconds: 0.3 })).error.code).toBe(
-      'timeout',
-    );
+    const deaf =
+      'import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\nz = 1\nprint("on")\nwhile True: pass';
+    const { id } = await start(deaf, { session });
+    await deadlines.reach('job');
+    await deadlines.reach('kill');
+    expect((await api.wait(id)).error.code).toBe('timeout');
     expect(await output('[x * y, "z" in globals()]', { session })).toMatchObject({
       result: [42, false],
       session: { state: 'restored', lost: [], lost_calls: 0 },
@@ -81,6 +89,7 @@ describe('on one worker', () => {
   });
 
   test('cancelling a call stops its programs and keeps the session', async () => {
+    holdDeadlines();
     const marker = sleepMarker();
     const code = `import subprocess\nx = 1\nsubprocess.run("echo on; sleep ${marker}; :", shell=True)`;
     await api.cancel((await start(code, { session: 'cancel' })).id);
@@ -177,8 +186,7 @@ describe('on one worker', () => {
 
     test('only its mount keeps its variables for when that is back', async () => {
       const session = 'unmounted';
-      await savedBlobs(session);
-      const folders = ['marks', 'python-sessions'].map((name) => join(site.home, 'files', name));
+      const folders = [join(site.home, 'files', 'marks'), dirname((await savedBlobs(session))[0])];
       for (const folder of folders) renameSync(folder, `${folder}-away`);
       const { error } = await run('kept', { session, memory_mb: 99 });
       for (const folder of folders) renameSync(`${folder}-away`, folder);
@@ -299,7 +307,11 @@ describe('across workers', () => {
     expect(await api.events(job.id)).toContainEqual(
       expect.objectContaining({ type: 'stdout', text: 'far\n' }),
     );
-    const late = await run('print("partial")\nwhile True: pass', { session }, { timeout_seconds: 1 });
+    const deadlines = holdDeadlines();
+    const endless = await start('print("partial")\nwhile True: pass', { session });
+    await deadlines.reach('job');
+    const late = await api.wait(endless.id);
+    jest.restoreAllMocks();
     expect([late.error.code, late.output.stdout]).toEqual(['timeout', 'partial\n']);
     expect((await about(session)).worker).toBe(holder.services.workerId);
 

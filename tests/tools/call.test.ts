@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { childId } from '../../service/jobs/children.js';
 import { startOffstage, type Offstage } from '../support/installation.js';
+import { watchTimers } from '../support/timers.js';
+import { until } from '../support/until.js';
 import { startWebhook, type Webhook } from './webhook.js';
 
 const PLUGIN = `
@@ -233,10 +235,14 @@ describe('a Python handler', () => {
   });
 
   test("is stopped when the tool's time is up", async () => {
-    await save('spin', { handler: { python: 'while True: pass' }, timeout_seconds: 1 });
-    const job = await call('spin');
-    expect(job.error.code).toBe('timeout');
-    expect(await app.wait(childId(job.id, 'handler/1'))).toMatchObject({
+    await save('spin', { handler: { python: 'while True: pass' }, timeout_seconds: 80 });
+    const clock = watchTimers('jobs/attempt');
+    const job = await app.submit('tool.call', { tool: 'spin' });
+    const child = childId(job.id, 'handler/1');
+    await until(() => app.services.jobs.find(child));
+    clock.pass(80_000);
+    expect((await app.wait(job.id)).error.code).toBe('timeout');
+    expect(await app.wait(child)).toMatchObject({
       parent_id: job.id,
       status: 'cancelled',
     });

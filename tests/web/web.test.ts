@@ -121,14 +121,15 @@ describe('get_website', () => {
       setTimeout(() => fetch('/data', { method: 'POST', body: 'tea' }).then((reply) => reply.text()).then(show), 2000);
       fetch('${forbidden.url}', { mode: 'no-cors' }).catch(() => show('Direct refused'));
       fetch('${site.serve('/away', redirect(forbidden.url))}', { mode: 'no-cors' }).catch(() => show('Redirect refused'));
-      new WebSocket('ws://${forbidden.host}').onerror = () => show('Socket refused');`;
+      new WebSocket('ws://${forbidden.host}');`;
+    // The page's clock does not wait for a socket, so only `forbidden` can tell that it was refused.
     site.serve('/app.js', typed('text/javascript', script));
     const page = await result('get_website', {
       address: site.serve('/app', '<body><script src="/app.js"></script></body>'),
     });
     expect(page.warning).toBeUndefined();
     expect(page.rendered).toBe(true);
-    for (const text of ['Price of tea: 42 crowns', 'Direct refused', 'Redirect refused', 'Socket refused'])
+    for (const text of ['Price of tea: 42 crowns', 'Direct refused', 'Redirect refused'])
       expect(page.markdown).toContain(text);
   });
 
