@@ -1,6 +1,7 @@
 import contentDisposition from 'content-disposition';
 import { extension } from 'mime-types';
 import type { Response } from 'undici';
+import { readLimited } from '../base/bodies.js';
 import type { OffstageError } from '../base/errors.js';
 import type { Platform } from '../jobs/capability.js';
 import type { Context } from '../jobs/kind.js';
@@ -9,18 +10,6 @@ import type { SecretKeeper } from './secret-keeper.js';
 
 const ERROR_BYTES_READ = 64 * 1024;
 const ERROR_CHARS_SHOWN = 2000;
-
-/** Stops reading as soon as the body is past the limit. */
-async function readBody(response: Response, maxBytes: number): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > maxBytes) break;
-  }
-  return Buffer.concat(chunks);
-}
 
 function hintFor(status: number): string | undefined {
   if (status >= 300 && status < 400) return 'Redirects are not followed. Give the final URL.';
@@ -36,7 +25,7 @@ export async function failureOf(
   secrets: SecretKeeper,
 ): Promise<OffstageError> {
   // Masked before it is cut, or half a secret could remain.
-  const body = secrets.mask((await readBody(response, ERROR_BYTES_READ)).toString()).trim();
+  const body = secrets.mask((await readLimited(response, ERROR_BYTES_READ)).toString()).trim();
   const detail = body === '' ? '.' : `: ${body.slice(0, ERROR_CHARS_SHOWN)}`;
   return toolError(`${subject} answered with HTTP ${response.status}${detail}`, {
     hint: hintFor(response.status),
@@ -64,7 +53,7 @@ export async function readAnswer(
   response: Response,
 ): Promise<Outcome> {
   const limitMb = config.tools.max_response_mb;
-  const body = await readBody(response, limitMb * 2 ** 20);
+  const body = await readLimited(response, limitMb * 2 ** 20);
   if (body.length > limitMb * 2 ** 20)
     throw toolError(`${subjectOf(call)} ran, but its answer is larger than ${limitMb} MB.`, {
       hint: 'Have it answer with less, or raise tools.max_response_mb.',

@@ -1,4 +1,5 @@
 import type { Response } from 'undici';
+import { readLimited } from '../base/bodies.js';
 import { messageOf, OffstageError } from '../base/errors.js';
 import type { Platform } from '../jobs/capability.js';
 
@@ -14,18 +15,12 @@ export interface Download {
   bytes: Buffer;
 }
 
-/** Counts what arrives, after decompression, because Content-Length can be absent or untrue. */
 export async function readBody(response: Response, maxMb: number): Promise<Buffer> {
-  const blocks: Uint8Array[] = [];
-  let size = 0;
-  for await (const block of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    if ((size += block.length) > maxMb * 2 ** 20)
-      throw new OffstageError('page_too_large', `${response.url} is larger than ${maxMb} MB.`, {
-        hint: 'The operator can raise web.max_page_mb.',
-      });
-    blocks.push(block);
-  }
-  return Buffer.concat(blocks);
+  const body = await readLimited(response, maxMb * 2 ** 20);
+  if (body.length <= maxMb * 2 ** 20) return body;
+  throw new OffstageError('page_too_large', `${response.url} is larger than ${maxMb} MB.`, {
+    hint: 'The operator can raise web.max_page_mb.',
+  });
 }
 
 /** Runs `exchange` against a deadline, and words whatever goes wrong with `what`. */
