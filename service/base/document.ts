@@ -1,3 +1,4 @@
+import stripJsonComments from 'strip-json-comments';
 import {
   isAlias,
   isMap,
@@ -11,10 +12,13 @@ import {
 } from 'yaml';
 import type { z } from 'zod';
 import { fieldName, messageOf, OffstageError, parseOr, type Fault, type Path } from './errors.js';
+import { withPasteHint } from './text-files.js';
 
 /** A YAML or JSON text that a person wrote, which can say on what line a fault lies. */
 export interface SourceDocument {
   value: unknown;
+  /** The text, without a JSON file's comments but with its lines in place. */
+  text: string;
   /** Throws if the value does not fit. */
   parse<Schema extends z.ZodType>(schema: Schema): z.output<Schema>;
   refuse(faults: Fault[]): OffstageError;
@@ -26,6 +30,8 @@ export interface DocumentOptions {
   hint: string;
   /** Starts every message. */
   fileName?: string;
+  /** The text is JSON, perhaps with comments, which YAML would take for a part of the next key. */
+  json?: boolean;
   /** Fields whose values are text as written, though they may look like numbers: `007`, `1.10`. */
   textFields?: string[];
   /** The default keeps a few lines of aliases from growing into gigabytes. -1 lifts it, for a local file. */
@@ -54,18 +60,16 @@ function offsetOf(document: Document, path: Path): number {
 
 /** Tags that YAML does not define, such as Python's, are read as plain maps, lists and text. */
 export function readDocument(given: string, options: DocumentOptions): SourceDocument {
-  const { code, fileName, textFields, maxAliasCount = 100 } = options;
-  const text = given.replace(/\r\n?/g, '\n');
+  const { code, fileName, json, textFields, maxAliasCount = 100 } = options;
+  const unix = given.replace(/\r\n?/g, '\n');
+  const text = json ? stripJsonComments(unix) : unix;
   const lineCounter = new LineCounter();
   // A pretty error would quote the text, which may hold secrets.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
   const place = (offset: number): string =>
     `${fileName === undefined ? 'Line' : `${fileName}, line`} ${Math.max(1, lineCounter.linePos(offset).line)}`;
 
-  // Text copied from a web page looks right and is not.
-  const hint = /(^|:)[ ]*\u00a0/m.test(text)
-    ? `The text has no-break spaces where plain ones belong; replace them. ${options.hint}`
-    : options.hint;
+  const hint = withPasteHint(text, options.hint);
 
   const [error] = document.errors;
   if (error) {
@@ -73,6 +77,18 @@ export function readDocument(given: string, options: DocumentOptions): SourceDoc
       error.code === 'MULTIPLE_DOCS' ? 'a second YAML document begins; keep one' : error.message;
     throw new OffstageError(code, `${place(error.pos[0])}: ${problem}.`, { hint });
   }
+  if (json)
+    visit(document, {
+      Scalar(key, { type, value, range }) {
+        // To YAML, NaN and None are text.
+        if (key !== 'key' && type === 'PLAIN' && typeof value === 'string')
+          throw new OffstageError(
+            code,
+            `${place(range?.[0] ?? 0)}: a value is not JSON. Text needs quotes.`,
+            { hint },
+          );
+      },
+    });
   if (textFields)
     visit(document, {
       Pair(_, { key, value }) {
@@ -100,5 +116,5 @@ export function readDocument(given: string, options: DocumentOptions): SourceDoc
     });
   }
 
-  return { value, refuse, parse: (schema) => parseOr(schema, value, refuse) };
+  return { value, text, refuse, parse: (schema) => parseOr(schema, value, refuse) };
 }

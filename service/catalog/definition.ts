@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Config } from '../base/config/schema.js';
+import { seconds, webUrl } from '../base/config/values.js';
 import { readDocument } from '../base/document.js';
 import { OffstageError, type Fault, type Path } from '../base/errors.js';
 import { closed, flag, isRecord, label, parameters } from './parameters.js';
@@ -7,14 +8,13 @@ import { secretsNamedIn } from './secret-references.js';
 import { checkStageGraph } from './stage-graph.js';
 import type { Handler, Tool } from './tool.js';
 
-const MAX_TIMEOUT_SECONDS = 14 * 24 * 3600;
-
 const headerValue = label.pipe(z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'));
 
 const http = z.strictObject({
-  url: z
-    .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
-    .refine((url) => !/^\w+:\/\/[^/?#]*@/.test(url), 'must hold no password; use an Authorization header'),
+  url: webUrl.refine(
+    (url) => !/^\w+:\/\/[^/?#]*@/.test(url),
+    'must hold no password; use an Authorization header',
+  ),
   method: z
     .string()
     .toUpperCase()
@@ -50,7 +50,7 @@ const description = z
 const common = {
   name: label.optional().describe('Ignored: the path names the tool.'),
   description,
-  timeout_seconds: z.number().positive().max(MAX_TIMEOUT_SECONDS).nullable().default(null),
+  timeout_seconds: seconds.nullable().default(null),
 };
 
 const functionFile = z.strictObject({

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, OffstageError } from '../base/errors.js';
 import { packageFile, packageVersion } from '../base/package.js';
-import { readText } from './files.js';
+import { readText } from '../base/text-files.js';
 import { print } from './terminal.js';
 
 const PACK = 'n8n-nodes-offstage';

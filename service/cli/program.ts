@@ -1,12 +1,10 @@
 import { Command, CommanderError } from 'commander';
 import { packageVersion } from '../base/package.js';
-import { addBackupCommands } from './backup/commands.js';
+import { addBackupCommands } from './commands/backup.js';
 import { addManageCommands } from './commands/manage.js';
 import { addServiceCommands } from './commands/service.js';
 import { addWorkCommands } from './commands/work.js';
 import { EXIT, exitCodeOf } from './exit.js';
-import { addImportCommands } from './import-yorg/command.js';
-import { addKnowledgeCommands } from './knowledge/index.js';
 import { showError } from './terminal.js';
 
 /** Commands import what they need when they run, so that none pays for another's libraries. */
@@ -25,8 +23,6 @@ export async function main(argv: string[]): Promise<void> {
   addBackupCommands(program);
   addWorkCommands(program);
   addManageCommands(program);
-  addKnowledgeCommands(program);
-  addImportCommands(program);
   try {
     await program.parseAsync(argv);
   } catch (error) {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface, type Interface, type Key } from 'node:readline';
 import { Readable } from 'node:stream';
-import { readText, writePrivate } from './files.js';
+import { readText, writePrivate } from '../base/text-files.js';
 import { isInteractive } from './terminal.js';
 
 export interface PromptOptions {
@@ -44,7 +44,8 @@ export class Prompt {
     });
     if (file) this.lines.on('history', (kept) => writePrivate(file, kept.join('\n')));
     this.lines.on('line', (line) => {
-      this.pasted.push(line);
+      // A file that is piped in may begin with a byte-order mark.
+      this.pasted.push(line.replace(/^\ufeff/, ''));
       if (this.pasting) return;
       this.entries.push(this.pasted.splice(0).join('\n'));
       this.wake?.();
@@ -119,13 +120,13 @@ export class Prompt {
   }
 }
 
-export async function withPrompt(
+export async function withPrompt<Result>(
   options: PromptOptions,
-  use: (prompt: Prompt) => Promise<void>,
-): Promise<void> {
+  use: (prompt: Prompt) => Promise<Result>,
+): Promise<Result> {
   const prompt = new Prompt(options);
   try {
-    await use(prompt);
+    return await use(prompt);
   } finally {
     prompt.close();
   }

@@ -3,11 +3,11 @@ import { extname } from 'node:path';
 import { z } from 'zod';
 import { readDocument } from '../base/document.js';
 import { OffstageError } from '../base/errors.js';
+import { readText } from '../base/text-files.js';
 import { connect } from './client/api.js';
 import { attach } from './client/transfer.js';
 import { exitCodeFor, runJob } from './client/watch.js';
 import { DEFAULT_ASSISTANT, type WorkFlags } from './commands/options.js';
-import { readText } from './files.js';
 import { withPrompt } from './prompt.js';
 
 type Form = 'instruction' | 'python' | 'json';
@@ -38,7 +38,9 @@ function readTask(target: string, form: Form): Task {
   if (form === 'python') return { kind: 'python.exec', input: { code: readText(target) } };
   if (form === 'json') {
     const hint = 'A task is the body of POST /v1/jobs: {"kind": "python.exec", "input": {"code": "1 + 1"}}.';
-    return readDocument(readText(target), { code: 'invalid_task', hint, fileName: target }).parse(task);
+    return readDocument(readText(target), { code: 'invalid_task', hint, fileName: target, json: true }).parse(
+      task,
+    );
   }
   const message = target === '-' ? readText(target) : target;
   if (message.trim() === '') throw new OffstageError('invalid_task', 'The instruction is empty.');

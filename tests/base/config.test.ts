@@ -46,3 +46,22 @@ test('a syntax error names the file and line, and does not quote a secret', () =
   expect(load).toThrow(/secrets\.toml, line 2/);
   expect(load).not.toThrow(/hunter2/);
 });
+
+test('a secret in another encoding is refused, not changed', () => {
+  writeFileSync(join(home, 'secrets.toml'), '[secrets]\nCRM = "pässword"', 'latin1');
+  expect(load).toThrow(/secrets\.toml.*utf-8/);
+});
+
+test.each([
+  ['[server]\nport =\u00a09', 'no-break spaces'],
+  ['```toml\n[server]\nport = 9\n```', 'Markdown fence'],
+])('pasted text is told what is wrong with it (%#)', (text, cause) => {
+  write('config.toml', text);
+  expect(load).toThrow(expect.objectContaining({ hint: expect.stringContaining(cause) }));
+});
+
+test.each(['a#b', '50%', 'a/b', '1#b'])('the Redis password %s must be encoded', (password) => {
+  const withPassword = (text: string) => load({ OFFSTAGE_REDIS_URL: `redis://me:${text}@cache:6379/2` });
+  expect(() => withPassword(password)).toThrow(/redis\.url.*percent-encoded/);
+  expect(withPassword(encodeURIComponent(password)).redis.url).toContain('@cache');
+});

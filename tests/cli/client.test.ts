@@ -51,9 +51,13 @@ describe('run', () => {
   test.each([
     ['a mistyped file', ['slaes.py'], {}, 'Cannot read slaes.py'],
     ['a task that the service refuses', ['task.json'], {}, 'python.exce'],
+    ['a task with a value that JSON lacks', ['nan.json'], {}, 'nan.json, line 2: a value is not JSON'],
     ['a wrong key', ['hello'], { OFFSTAGE_API_KEY: 'wrong' }, 'key'],
   ])('exits with 2 on %s', async (_title, args, env, cause) => {
-    const cwd = folderWith({ 'task.json': '{"kind": "python.exce", "input": {}}' });
+    const cwd = folderWith({
+      'task.json': '{"kind": "python.exce", "input": {}}',
+      'nan.json': '// Sums\n{"kind": "python.exec", "input": {"code": "n", "variables": {"n": NaN}}}',
+    });
     expect(await world.run(['run', ...args], { cwd, env })).toEqual({
       code: 2,
       stdout: '',
@@ -178,6 +182,13 @@ describe('chat', () => {
     expect((await chat.ended).code).toBe(0);
   });
 
+  test('refuses a folder of commands that is not there', async () => {
+    expect(await world.run(['chat', '--commands', 'comands'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('Cannot read comands'),
+    });
+  });
+
   test('shows a Markdown command at the main prompt or with --local, and sends it in a task', async () => {
     world.model.reply('Begun.', 'Reviewed.');
     const input =
@@ -194,11 +205,15 @@ test('apply saves tools before the assistants that name them, and names the file
     'a/clerk.yaml': 'instructions: Be brief.\ntools: [{type: double}]\n',
     'b/double.yml':
       'parameters: {type: object, properties: {n: {type: number}}}\nhandler: {python: "arguments[\'n\'] * 2"}\n',
+    'b/triple.json': '{\n  // To be written\n  "handler": null\n}',
     'c/broken.yaml': 'description: Broken\nhandler: {ftp: 1}\n',
     'c/hello.py': 'def view(state):\n    return "Hello"\n',
   });
   const { code, stdout, stderr } = await world.run(['apply', '.'], { cwd });
-  expect([code, stdout]).toEqual([2, 'Applied tool double\nApplied app hello\nApplied assistant clerk\n']);
+  expect([code, stdout]).toEqual([
+    2,
+    'Applied tool double\nApplied tool triple\nApplied app hello\nApplied assistant clerk\n',
+  ]);
   expect(stderr).toContain('c/broken.yaml: Line 2');
   expect((await world.app.run('tool.call', { tool: 'double', arguments: { n: 4 } })).output.result).toBe(8);
   expect((await world.app.ok('GET', '/v1/assistants/clerk')).instructions).toBe('Be brief.');

@@ -93,7 +93,7 @@ describe('offstage python', () => {
   });
 
   test('reads a pipe, and stops at the first error', async () => {
-    const input = 'for n in (1, 2):\n    n\n\n# nothing\n1 / 0\nprint("never")\n';
+    const input = '\uFEFFfor n in (1, 2):\n    n\n\n# nothing\n1 / 0\nprint("never")\n';
     expect(await world.run(['python'], { input })).toEqual({
       code: 1,
       stdout: '1\n2\n',

@@ -169,6 +169,12 @@ describe('mcp.json', () => {
     expect(servers[3]).toMatchObject({ args: ['--port', '80'], env: { DEBUG: 'true' } });
   });
 
+  test('may have comments, which change neither a name nor a switch', () => {
+    const text =
+      '{"mcpServers": {\n// Ours\n"a": {"url": "http://a.test//x"}, /* Old */\n"b": {"command": "b",\n// For now\n"disabled": true}}}';
+    expect(read(text)).toMatchObject([{ name: 'a', url: 'http://a.test//x' }]);
+  });
+
   test('has its faults named by line', () => {
     expect(() => read('{"mcpServers": {\n"a": {"command": "a"},\n"b": {"args": []}\n}}')).toThrow(
       'mcp.json, line 3: mcpServers.b: must have either `command` or `url`',

@@ -1,6 +1,12 @@
 import { z } from 'zod';
 import { amount, count, seconds } from './values.js';
 
+function isRedisUrl(text: string): boolean {
+  if (!URL.canParse(text) || /%(?![\da-f]{2})/i.test(text)) return false;
+  const { pathname, hash } = new URL(text);
+  return hash === '' && /^\/?\d*$/.test(pathname);
+}
+
 export const coreSettings = {
   server: z
     .strictObject({
@@ -15,6 +21,10 @@ export const coreSettings = {
       url: z
         .string()
         .regex(/^rediss?:\/\//, 'must start with redis:// or rediss://')
+        .refine(
+          isRedisUrl,
+          'must be like redis://:PASSWORD@HOST:6379/0, with any #, /, ? or % in the password percent-encoded',
+        )
         .optional()
         .describe('Unset, `serve` starts a private Redis.'),
       sentinels: z

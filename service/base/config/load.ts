@@ -1,10 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { deepmergeCustom } from 'deepmerge-ts';
 import { parse as parseToml, TomlError } from 'smol-toml';
 import { messageOf, OffstageError, parse } from '../errors.js';
 import { packageFile } from '../package.js';
+import { readText, withPasteHint } from '../text-files.js';
 import { coreFromEnvironment } from './core.js';
 import { modelsFromEnvironment } from './models.js';
 import { pythonFromEnvironment } from './python.js';
@@ -19,14 +20,15 @@ export function homeFolder(env: NodeJS.ProcessEnv = process.env): string {
 
 function readToml(path: string): object {
   if (!existsSync(path)) return {};
+  const text = readText(path);
   try {
-    return parseToml(new TextDecoder().decode(readFileSync(path)));
+    return parseToml(text);
   } catch (error) {
     // The parser's later lines quote the file, which may hold secrets.
     const [reason] = messageOf(error).split('\n');
     const line = error instanceof TomlError ? `, line ${error.line}` : '';
     throw new OffstageError('invalid_config', `${path}${line}: ${reason}`, {
-      hint: 'Correct the file. It must be TOML saved as UTF-8, with text values in quotes.',
+      hint: withPasteHint(text, 'Correct the file. It must be TOML, with text values in quotes.'),
     });
   }
 }

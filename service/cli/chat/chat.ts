@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { homeFolder } from '../../base/config/load.js';
+import { requireFolder } from '../../base/text-files.js';
 import { connect } from '../client/api.js';
 import { exitCodeFor } from '../client/watch.js';
 import type { WorkFlags } from '../commands/options.js';
@@ -22,6 +23,7 @@ async function respond(chat: Chat, entry: string): Promise<number> {
 }
 
 export async function chat(flags: ChatFlags): Promise<void> {
+  for (const folder of flags.commands ?? []) requireFolder(folder);
   const api = await connect(flags);
   const home = homeFolder();
   const commandFolders = [join(home, 'commands'), ...(flags.commands ?? [])];

@@ -4,8 +4,8 @@ import type { ThreadMessage } from '../../assistants/message.js';
 import type { Thread } from '../../assistants/thread-store.js';
 import { messageOf, OffstageError, parse } from '../../base/errors.js';
 import type { Page } from '../../base/paging.js';
+import { readText } from '../../base/text-files.js';
 import type { Api } from '../client/api.js';
-import { readText } from '../files.js';
 import { localTime, note, print, printList, type Columns } from '../terminal.js';
 
 const FORMAT = 1;

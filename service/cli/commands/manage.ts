@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import { connect } from '../client/api.js';
+import type { SyncFlags } from '../knowledge/run.js';
 import type { KeyFlags } from '../manage/keys.js';
 import type { AddFlags } from '../manage/providers.js';
 import { print } from '../terminal.js';
@@ -119,6 +120,32 @@ function addKeys(keys: Command): void {
   );
 }
 
+function addKnowledge(knowledge: Command): void {
+  clientCommand(
+    knowledge,
+    'sync <dir>',
+    'make a vector store follow a folder: its new files, edits and deletions',
+  )
+    .option(
+      '--store <key-or-id>',
+      "the vector store, created if it is a new key (default: the folder's name)",
+    )
+    .option('--source <name>', "marks this folder's files in the store (default: its full path)")
+    .option('--watch', 'keep running, and sync each change')
+    .option('--dry-run', 'only say what would change')
+    .action(async (folder: string, flags: SyncFlags) =>
+      (await import('../knowledge/run.js')).runSync(folder, flags),
+    );
+}
+
+function addImport(from: Command): void {
+  clientCommand(from, 'yorg <dir>', "load YORG Open Assistant's tools, stage files, assistants and threads")
+    .option('--replace', 'overwrite tools and assistants that exist already')
+    .action(async (folder: string, flags: Flags & { replace?: boolean }) =>
+      (await import('../import-yorg/run.js')).run(folder, flags),
+    );
+}
+
 export function addManageCommands(program: Command): void {
   program.commandsGroup('Manage:');
   clientCommand(program, 'apply <paths...>', 'save the tools, apps and assistants that files define').action(
@@ -131,4 +158,6 @@ export function addManageCommands(program: Command): void {
   addPackages(program.command('packages').description('list, add, test and remove Python package sets'));
   addSessions(program.command('sessions').description('list, reset and delete Python sessions'));
   addKeys(program.command('keys').description('create, list and revoke named API keys'));
+  addKnowledge(program.command('knowledge').description('manage the documents that assistants search'));
+  addImport(program.command('import').description("bring in another system's data"));
 }

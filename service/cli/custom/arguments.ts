@@ -68,7 +68,7 @@ export function readArguments(command: CustomCommand, args: string[]): Invocatio
     const [extra] = parsed.positionals;
     if (extra !== undefined)
       throw new Error(`Unexpected argument ${JSON.stringify(extra)}. Put quotes around text with spaces.`);
-    return { values: Object.fromEntries(values), local: named.local === true || command.local === true };
+    return { values: Object.fromEntries(values), local: named.local === true || command.local };
   } catch (error) {
     throw new OffstageError('invalid_arguments', messageOf(error), { hint: usage(command) });
   }

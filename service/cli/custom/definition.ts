@@ -1,11 +1,14 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse as parseYaml } from 'yaml';
 import { z } from 'zod';
-import { messageOf, OffstageError, parse } from '../../base/errors.js';
-import { readText } from '../files.js';
+import { readDocument } from '../../base/document.js';
+import { messageOf, OffstageError } from '../../base/errors.js';
+import { readText } from '../../base/text-files.js';
+import { flag } from '../../catalog/parameters.js';
 
 export type Mode = 'main' | 'task';
+
+const HINT = 'Correct the file. It is read again at each use.';
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 
@@ -14,7 +17,7 @@ const argument = z.object({
   type: z.enum(['str', 'int', 'float', 'flag', 'choice']).default('str'),
   choices: z.array(scalar).nullish(),
   default: scalar.nullish(),
-  required: z.boolean().default(false),
+  required: flag,
   help: z.string().nullish(),
 });
 export type Argument = z.infer<typeof argument>;
@@ -24,15 +27,13 @@ const frontMatter = z.object({
   modes: z.preprocess((modes) => [modes ?? ['main', 'task']].flat(), z.array(z.enum(['main', 'task']))),
   arguments: z.array(argument).nullish(),
   template_vars: z.record(z.string(), z.unknown()).nullish(),
-  local: z.boolean().nullish(),
+  local: flag,
 });
 
 export type CustomCommand = z.infer<typeof frontMatter> & { name: string; path: string; body: string };
 
 export function invalidCommand(path: string, problem: unknown): OffstageError {
-  return new OffstageError('invalid_command', `${path}: ${messageOf(problem)}`, {
-    hint: 'Correct the file. It is read again at each use.',
-  });
+  return new OffstageError('invalid_command', `${path}: ${messageOf(problem)}`, { hint: HINT });
 }
 
 /** Command names, such as `git/review`, and their files. A later folder wins. */
@@ -51,11 +52,17 @@ export function readCommand(name: string, path: string): CustomCommand {
   const text = readText(path).replace(/\r\n?/g, '\n');
   const [head = '', yaml = '', closed] =
     /^\s*---[ \t]*\n(?:([^]*?)(?<=\n)(---[ \t]*(?:\n|$)))?/.exec(text) ?? [];
-  try {
-    if (head && !closed) throw new Error('the front matter has no closing --- line');
-    // The added line keeps the line numbers in errors true to the file.
-    return { ...parse(frontMatter, parseYaml(`\n${yaml}`) ?? {}), name, path, body: text.slice(head.length) };
-  } catch (error) {
-    throw invalidCommand(path, error);
-  }
+  if (head && !closed) throw invalidCommand(path, 'the front matter has no closing --- line');
+  // The added lines keep the line numbers in errors true to the file.
+  const above = text.slice(0, text.indexOf('---') + 1).replace(/[^\n]/g, '');
+  const options = {
+    code: 'invalid_command',
+    hint: HINT,
+    fileName: path,
+    textFields: ['description', 'help'],
+  };
+  const fields = readDocument(`${above}\n${yaml}`, options).parse(
+    z.preprocess((value) => value ?? {}, frontMatter),
+  );
+  return { ...fields, name, path, body: text.slice(head.length) };
 }

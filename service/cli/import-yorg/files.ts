@@ -1,11 +1,21 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { z } from 'zod';
 import { readDocument, type DocumentOptions } from '../../base/document.js';
 import { OffstageError } from '../../base/errors.js';
-import { readText, unreadable } from '../files.js';
+import { readText, requireFolder, unreadable } from '../../base/text-files.js';
 
 const SKIPPED_FOLDERS = /^(\..*|node_modules|venv|site-packages|__pycache__|__MACOSX)$/;
+const TEXT_FIELDS = [
+  'id',
+  'assistant_id',
+  'name',
+  'description',
+  'instructions',
+  'summary',
+  'user',
+  'assistant',
+];
 
 const id = z.string().min(1);
 const text = z.string().nullish();
@@ -76,8 +86,8 @@ function* yamlFiles(folder: string): Generator<string> {
 }
 
 function findFiles(folder: string): string[] {
+  requireFolder(folder);
   try {
-    if (!statSync(folder).isDirectory()) throw new Error('it is not a folder');
     return [...yamlFiles(folder)];
   } catch (error) {
     throw unreadable(folder, error);
@@ -101,16 +111,8 @@ export function readYorgFolder(folder: string): YorgData {
       code: 'invalid_file',
       hint: 'Nothing was imported. Correct the file, or move it out of the folder.',
       fileName: path,
-      textFields: [
-        'id',
-        'assistant_id',
-        'name',
-        'description',
-        'instructions',
-        'summary',
-        'user',
-        'assistant',
-      ],
+      // A stage file's `state` and defaults may have a number under any of these names.
+      textFields: role === undefined ? undefined : TEXT_FIELDS,
       maxAliasCount: -1,
     };
     const source = readDocument(text, options);

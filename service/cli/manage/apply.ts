@@ -3,9 +3,9 @@ import { extname, join, parse as parsePath } from 'node:path';
 import { z } from 'zod';
 import { readDocument } from '../../base/document.js';
 import { OffstageError } from '../../base/errors.js';
+import { readText } from '../../base/text-files.js';
 import type { Api } from '../client/api.js';
 import { EXIT } from '../exit.js';
-import { readText } from '../files.js';
 import { print, showProblem } from '../terminal.js';
 
 /** In the order of applying, since an assistant names tools and apps. Each kind is told by any of its fields. */
@@ -42,7 +42,12 @@ function readDefinition(path: string): Definition {
   const stem = parsePath(path).name;
   if (extname(path).toLowerCase() === '.py')
     return { path, kind: 'app', name: stem, text: JSON.stringify({ python: text }), fields: {} };
-  const document = readDocument(text, { code: 'invalid_definition', hint: HINT, fileName: path });
+  const document = readDocument(text, {
+    code: 'invalid_definition',
+    hint: HINT,
+    fileName: path,
+    json: /\.json$/i.test(path),
+  });
   const fields = document.parse(z.record(z.string(), z.unknown()));
   const kind = KINDS.find((each) => FIELDS[each].some((field) => field in fields));
   if (!kind) throw document.refuse([{ path: [], problem: 'this defines no tool, app or assistant' }]);
@@ -51,7 +56,7 @@ function readDefinition(path: string): Definition {
     path,
     kind,
     name: typeof name === 'string' || typeof name === 'number' ? String(name) : stem,
-    text,
+    text: document.text,
     fields,
   };
 }

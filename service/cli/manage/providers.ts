@@ -7,12 +7,12 @@ import { loadConfig } from '../../base/config/load.js';
 import type { ProviderSettings } from '../../base/config/models.js';
 import { OffstageError } from '../../base/errors.js';
 import type { Page } from '../../base/paging.js';
+import { readText, writePrivate } from '../../base/text-files.js';
 import { createCatalog } from '../../models/catalog.js';
 import type { ProviderObject } from '../../models/provider-object.js';
 import type { Api } from '../client/api.js';
 import { exitCodeFor, runJob } from '../client/watch.js';
 import { interrupted } from '../exit.js';
-import { readText, writePrivate } from '../files.js';
 import { withPrompt } from '../prompt.js';
 import { isInteractive, note, print, printList } from '../terminal.js';
 

@@ -1,19 +1,18 @@
 import { readFileSync } from 'node:fs';
-import type { z } from 'zod';
-import { OffstageError } from '../../base/errors.js';
+import { notFound, OffstageError } from '../../base/errors.js';
+import { normalise, packageName, packageSetId } from '../../python/packages/names.js';
 import type { PackageSet } from '../../python/packages/sets.js';
-import type { sessionObject } from '../../python/sessions/records.js';
+import type { SessionObject } from '../../python/sessions/records.js';
 import type { Api } from '../client/api.js';
 import { exitCodeFor, runJob } from '../client/watch.js';
 import { withPrompt } from '../prompt.js';
-import { note, print, printList } from '../terminal.js';
+import { print, printList } from '../terminal.js';
 
 const PACKAGES = '/v1/python/packages';
 const SESSIONS = '/v1/python/sessions';
 
-/** Package names match whatever their case, and whichever of `-`, `_` and `.` they use. */
-const normal = (requirement: string): string => requirement.toLowerCase().replace(/[-_.]+/g, '-');
-const bareName = (requirement: string): string => normal(requirement).replace(/[^\w-].*/, '');
+/** The service bounds an installation by its own setting, which this machine may not know. */
+const BUILD_SECONDS = 24 * 3600;
 
 export async function listPackages(api: Api, json?: boolean): Promise<void> {
   printList(
@@ -27,25 +26,35 @@ export async function listPackages(api: Api, json?: boolean): Promise<void> {
   );
 }
 
+/** Follows a job, as a request that waited would be given up after five minutes. Gives whether it completed. */
+async function runWith(
+  api: Api,
+  input: { code: string; packages: string[]; variables?: object },
+): Promise<boolean> {
+  const request = { kind: 'python.exec', input, timeout_seconds: BUILD_SECONDS };
+  const job = await withPrompt({ terminalOnly: true }, (prompt) => runJob({ api, prompt }, request));
+  process.exitCode = exitCodeFor(job);
+  return job.status === 'completed';
+}
+
 export async function addPackages(api: Api, packages: string[]): Promise<void> {
-  note(`Building an environment with ${packages.join(', ')}...`);
-  const { id, installed } = await api.post<PackageSet>(PACKAGES, { packages });
-  print(`${id} is ready: ${installed.join(' ')}`);
+  if (!(await runWith(api, { code: '', packages }))) return;
+  const id = packageSetId(packages);
+  const set = (await api.list<PackageSet>(PACKAGES)).find((each) => each.id === id);
+  if (!set) throw notFound('package set', id);
+  print(`${id} is ready: ${set.installed.join(' ')}`);
 }
 
 export async function testPackages(api: Api, packages: string[]): Promise<void> {
   const source = readFileSync(new URL('./import_packages.py', import.meta.url), 'utf8');
   const code = `${source}\nfor requirement in requirements:\n    import_distribution(requirement)`;
-  await withPrompt({ terminalOnly: true }, async (prompt) => {
-    const input = { code, packages, variables: { requirements: packages } };
-    process.exitCode = exitCodeFor(await runJob({ api, prompt }, { kind: 'python.exec', input }));
-  });
+  await runWith(api, { code, packages, variables: { requirements: packages } });
 }
 
 /** Takes a set's id, or a package, which stands for every set that names it. */
 export async function removePackages(api: Api, name: string): Promise<void> {
   const matches = (requirement: string): boolean =>
-    [normal(requirement), bareName(requirement)].includes(normal(name));
+    [requirement, packageName(requirement)].includes(normalise([name]).join());
   const sets = (await api.list<PackageSet>(PACKAGES)).filter(
     ({ id, packages }) => id === name || packages.some(matches),
   );
@@ -61,7 +70,7 @@ export async function removePackages(api: Api, name: string): Promise<void> {
 
 export async function listSessions(api: Api, json?: boolean): Promise<void> {
   printList(
-    await api.list<z.infer<typeof sessionObject>>(SESSIONS),
+    await api.list<SessionObject>(SESSIONS),
     {
       SESSION: ({ id }) => id,
       STATE: ({ worker }) => (worker ? 'live' : 'saved'),

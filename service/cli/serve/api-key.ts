@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { loadConfig } from '../../base/config/load.js';
 import type { Config } from '../../base/config/schema.js';
 import { OffstageError } from '../../base/errors.js';
-import { readText, writePrivate } from '../files.js';
+import { readText, writePrivate } from '../../base/text-files.js';
 import { print } from '../terminal.js';
 
 export interface ApiKey {

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { messageOf, OffstageError } from '../../base/errors.js';
-import { writePrivate } from '../files.js';
+import { writePrivate } from '../../base/text-files.js';
 import { note } from '../terminal.js';
 
 export interface PrivateRedis {

@@ -1,7 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { webUrl } from '../../base/config/values.js';
 import { readDocument } from '../../base/document.js';
+import { readText } from '../../base/text-files.js';
 
 type Strings = Record<string, string>;
 
@@ -25,7 +27,7 @@ const entry = z
     args: z.array(text).default([]),
     env: strings,
     cwd: z.string().optional(),
-    url: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional(),
+    url: webUrl.optional(),
     headers: strings,
     type: transportName.optional(),
     transport: z
@@ -48,10 +50,11 @@ const entry = z
 export function readMcpServers(home: string): McpServer[] {
   const path = join(home, 'mcp.json');
   if (!existsSync(path)) return [];
-  const source = readDocument(new TextDecoder().decode(readFileSync(path)), {
+  const source = readDocument(readText(path), {
     code: 'invalid_config',
     fileName: path,
-    hint: 'It must be JSON saved as UTF-8, with no comments, like {"mcpServers": {"NAME": {"command": "…", "args": []}}}.',
+    json: true,
+    hint: 'It must be JSON, like {"mcpServers": {"NAME": {"command": "…", "args": []}}}.',
   });
   if (source.value === null) return [];
   const { mcpServers } = source.parse(z.object({ mcpServers: z.record(z.string().min(1), entry) }));
