@@ -137,7 +137,12 @@ async function runCall(
 
   const result = await perform().catch((error: unknown): ToolResult => {
     if (!(error instanceof OffstageError) || ctx.signal.aborted) throw error;
-    return { content: undefined, error };
+    // What a failed child job spent still counts.
+    return {
+      content: undefined,
+      error,
+      usage: (error.output as Pick<ToolResult, 'usage'> | null | undefined)?.usage,
+    };
   });
   const stateWrites = owner?.takeWrites() ?? [];
   const outcome = await ctx.step(

@@ -244,6 +244,21 @@ describe('da_tool', () => {
     expect((await move('shops', 'finish')).output.done).toBe(true);
   });
 
+  test("what a failed move spent counts toward its assistant's usage", async () => {
+    const files = await upload({ 'sales.csv': SALES });
+    model.reply(
+      calling('da_tool_stage_1', { project_name: 'Sales' }),
+      calling('da_tool_stage_2'),
+      calling('da_tool_stage_3', { project_requirement: 'Who sells?' }),
+      calling('da_tool_stage_5', steps('Totals')),
+      calling('da_tool_stage_6'),
+    );
+    model.respond(({ body }) => (body.tools ? 'It failed.' : python('def (')));
+    const { output } = await app.run('assistant.run', { assistant_id: 'data-analyst', message: 'Go', files });
+    expect(output.steps.at(-1).error.message).toContain('No step ran');
+    expect(output.usage.total_tokens).toBe(15 * model.requests.length);
+  });
+
   test('offers no report when no step ran', async () => {
     await planned('stuck', 'Totals');
     model.respond(() => python('result = {"total": df["nope"].sum()}'));
