@@ -4,11 +4,18 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { Services } from '../../service/http/services.js';
 import type { Client } from '../support/client.js';
-import type { ModelCall, ScriptedReply } from '../support/model-server.js';
+import type { ModelCall, Reply, ScriptedReply } from '../support/model-server.js';
 
 export const calling = (name: string, given: unknown = {}): ScriptedReply => ({
   calls: [{ name, arguments: given }],
 });
+
+/** A reply that the test lets go. */
+export function heldReply() {
+  let release: (reply: Reply) => void = () => undefined;
+  const reply = new Promise<Reply>((resolve) => (release = resolve));
+  return { responder: () => reply, release };
+}
 
 export const callerRun = (name: string, extra: object = {}) => ({
   type: 'function',

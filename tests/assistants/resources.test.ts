@@ -3,7 +3,7 @@ import OpenAI from 'openai';
 import { newInstallation, startOffstage, type Offstage } from '../support/installation.js';
 import { startModelServer, type ModelServer } from '../support/model-server.js';
 import { until } from '../support/until.js';
-import { callerRun, calling, offered, promptOf } from './helpers.js';
+import { callerRun, calling, heldReply, offered, promptOf } from './helpers.js';
 
 const ROLE = [
   '\uFEFFname = "Planner"',
@@ -213,16 +213,15 @@ describe('threads', () => {
     try {
       // A job may be gone before a request could wait for it, so the model's turn is when its thread is read.
       async function runAndOutlive(input: object) {
-        let answer = (_: string) => {};
-        const held = new Promise<string>((resolve) => (answer = resolve));
-        model.reply(() => held);
+        const held = heldReply();
+        model.reply(held.responder);
         const { id } = await brief.submit(
           'assistant.run',
           { message: 'Go', ...input },
           { metadata: { a: 1 } },
         );
         const { thread_id } = (await brief.services.jobs.input(id)) as { thread_id: string };
-        answer('Hi');
+        held.release('Hi');
         await until(async () => (await brief.request('GET', `/v1/jobs/${id}`)).status === 404);
         return { id, path: `/v1/threads/${thread_id}` };
       }

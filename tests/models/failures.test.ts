@@ -3,9 +3,9 @@ import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, expect, test } from '@jest/globals';
 import undiciTimers from 'undici/lib/util/timers.js';
-import { firstEvent, killAndExpire, LONG_LOCK } from '../assistants/helpers.js';
+import { firstEvent, heldReply, killAndExpire, LONG_LOCK } from '../assistants/helpers.js';
 import { newInstallation } from '../support/installation.js';
-import { chunk, type Reply } from '../support/model-server.js';
+import { chunk } from '../support/model-server.js';
 import { watchTimers } from '../support/timers.js';
 import { until } from '../support/until.js';
 import { CITY_FORMAT, recordsOf, shownText, startWithRounds, useService } from './fixture.js';
@@ -27,13 +27,6 @@ const refusal = (status: number, message: string, fields: object = {}) => ({
   status,
   body: { error: { message, ...fields } },
 });
-
-/** A reply that the test lets go. */
-function heldReply() {
-  let release: (reply: Reply) => void = () => undefined;
-  const reply = new Promise<Reply>((resolve) => (release = resolve));
-  return { responder: () => reply, release };
-}
 
 describe('a failed attempt', () => {
   const half = chunk({ content: 'Half' });

@@ -1,4 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { heldReply } from '../../assistants/helpers.js';
 import { newInstallation, type Installation } from '../../support/installation.js';
 import { startModelServer, type ModelServer } from '../../support/model-server.js';
 import { until } from '../../support/until.js';
@@ -29,10 +30,9 @@ const latestJob = async () => (await first.ok('GET', '/v1/jobs?limit=1')).data[0
 
 /** Holds the model's next reply until the function that it gives is called. */
 function holdReply(text: string) {
-  let release = () => {};
-  const reply = new Promise<string>((resolve) => (release = () => resolve(text)));
-  model.reply(() => reply);
-  return release;
+  const { responder, release } = heldReply();
+  model.reply(responder);
+  return () => release(text);
 }
 
 describe.each(VERSIONS)('a client of %s behind a round-robin balancer', (version) => {

@@ -6,6 +6,7 @@ import { SentText } from '../../../service/http/openai/sent-text.js';
 import {
   callerRun,
   calling,
+  heldReply,
   offered,
   PNG,
   promptOf,
@@ -157,9 +158,8 @@ describe("the client's own tools", () => {
     });
 
     test('find the run going on after a dropped connection', async () => {
-      let release = (_: string) => {};
-      const held = new Promise<string>((resolve) => (release = resolve));
-      model.reply(calling('weather'), calling('stock'), () => held);
+      const held = heldReply();
+      model.reply(calling('weather'), calling('stock'), held.responder);
       const chat = await withResults();
       const closing = jest.spyOn(ChatTurn.prototype, 'close');
       const drop = new AbortController();
@@ -171,7 +171,7 @@ describe("the client's own tools", () => {
         await until(() => closing.mock.results[0])
       ).value;
       closing.mockRestore();
-      release('Seven.');
+      held.release('Seven.');
       expect((await client.chat.completions.create(chat)).choices[0].message.content).toBe('Seven.');
       expect([model.requests.length, far.hits.length]).toEqual([3, 1]);
     });
