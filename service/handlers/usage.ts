@@ -1,3 +1,4 @@
+import { OffstageError } from '../base/errors.js';
 import { isRecord } from '../catalog/parameters.js';
 import type { CallOptions, Context } from '../jobs/kind.js';
 import { addUsage, usage, type Usage } from '../models/usage.js';
@@ -10,16 +11,26 @@ export const handlerUsage = usage
 export function meterUsage(inner: Context): { ctx: Context; usage: () => Usage | null } {
   let spent: Usage | null = null;
 
+  function count(output: unknown): void {
+    const part = usage.safeParse(isRecord(output) ? output.usage : undefined).data;
+    if (part) spent = addUsage(spent, part);
+  }
+
   async function call<Output>(
     key: string,
     kind: string,
     input: unknown,
     options?: CallOptions,
   ): Promise<Output> {
-    const output = await inner.call<Output>(key, kind, input, options);
-    const part = usage.safeParse(isRecord(output) ? output.usage : undefined).data;
-    if (part) spent = addUsage(spent, part);
-    return output;
+    try {
+      const output = await inner.call<Output>(key, kind, input, options);
+      count(output);
+      return output;
+    } catch (error) {
+      // An answer that was refused has been paid for too.
+      if (error instanceof OffstageError) count(error.output);
+      throw error;
+    }
   }
 
   return { ctx: { ...inner, call }, usage: () => spent };

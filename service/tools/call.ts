@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { ToolPlugin } from '../base/define-tool.js';
+import { OffstageError } from '../base/errors.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Tool } from '../catalog/tool.js';
 import { idsOf } from '../files/store.js';
@@ -60,9 +61,13 @@ export function toolCallKind(platform: Platform, catalog: Catalog, mcp: McpServe
     acceptRetry: ({ files }, job) => platform.files.hold(idsOf(files), job.holder),
     async run(input, unmetered) {
       const { ctx, usage } = meterUsage(unmetered);
-      const outcome = isMcp(input.tool)
-        ? await callMcpTool(platform, mcp, ctx, { ...input, key: KEY })
-        : await callRegistered(input, ctx);
+      const calling = isMcp(input.tool)
+        ? callMcpTool(platform, mcp, ctx, { ...input, key: KEY })
+        : callRegistered(input, ctx);
+      const outcome = await calling.catch((error: unknown) => {
+        if (!(error instanceof OffstageError) || usage() === null) throw error;
+        throw error.withOutput({ result: null, truncated: false, files: [], usage: usage() });
+      });
       const { result, truncated, files } = await fitResult(
         platform,
         ctx,

@@ -41,7 +41,12 @@ beforeAll(async () => {
   });
   site = await newInstallation({
     settings: model.settings,
-    homeFiles: { 'plugins/tally.ts': fences('ts')[0] },
+    homeFiles: {
+      'plugins/tally.ts': fences('ts')[0],
+      'plugins/asks.js': `import { defineTool } from 'n8n-offstage';
+        export default defineTool({ name: 'asks', description: '', handler: (_, ctx) =>
+          ctx.call('ask', 'llm.chat', { prompt: 'Go', response_format: { type: 'json_object' } }) });`,
+    },
   });
   app = await site.start();
 });
@@ -289,6 +294,17 @@ describe('a model', () => {
       'completed',
     );
     expect(model.requests).toHaveLength(1);
+  });
+
+  test('that never answers as asked still counts in the usage of the step or call that failed', async () => {
+    model.respond(() => 'not JSON');
+    const step = await stepper('example_stateful_tool', 'costly')('stage_1', { text: 'take a dozen' });
+    const call = await app.run('tool.call', { tool: 'asks' });
+    for (const job of [step, call])
+      expect(job).toMatchObject({
+        error: { code: 'invalid_output' },
+        output: { usage: { total_tokens: 45 } },
+      });
   });
 
   test('takes the text that a session was sent as its conversation', async () => {
