@@ -88,7 +88,7 @@ const stageFile = z.strictObject({
   ),
 });
 
-export function isStageFile(value: unknown): boolean {
+function isStageFile(value: unknown): boolean {
   return isRecord(value) && ['all_stages', 'start_stage', 'finish_stage'].some((field) => field in value);
 }
 

@@ -4,7 +4,7 @@ import { fieldName, OffstageError } from '../base/errors.js';
 import { validatorFor, type JsonSchema } from '../base/json-schema.js';
 import { propertiesOf } from '../catalog/parameters.js';
 
-export function invalidArguments(subject: string, problem: string): OffstageError {
+function invalidArguments(subject: string, problem: string): OffstageError {
   return new OffstageError('invalid_arguments', `${subject} cannot take these arguments: ${problem}.`, {
     param: 'arguments',
     hint: 'Nothing ran. Correct the arguments and call again.',

@@ -13,7 +13,7 @@ export function howToInstall(programs: Program[], home: string): string {
   return shellText(manualCommands(programs, home, isRoot()));
 }
 
-export function missingOf(programs: Program[], home: string): Program[] {
+function missingOf(programs: Program[], home: string): Program[] {
   return programs.filter(({ binaries }) => findProgram(binaries, home) === undefined);
 }
 
