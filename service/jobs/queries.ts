@@ -40,17 +40,16 @@ async function waitFor<State>(
 }
 
 async function readBatch(core: Core, id: string, options: WaitOptions): Promise<Batch> {
+  if (id.includes(':')) throw notFound('batch', id);
   const key = core.key('batch', id);
-  await waitFor(
+  const [unsettled, [ids, createdMs]] = await waitFor(
     core,
     id,
     options,
-    () => core.redis.exists(`${key}:unsettled`),
-    (unsettled) => unsettled === 0,
+    () => Promise.all([core.redis.exists(`${key}:unsettled`), core.redis.hmget(key, 'jobs', 'created_ms')]),
+    ([unsettled]) => unsettled === 0,
   );
-  const [ids, createdMs] = id.includes(':') ? [] : await core.redis.hmget(key, 'jobs', 'created_ms');
   if (!ids) throw notFound('batch', id);
-  const unsettled = await core.redis.exists(`${key}:unsettled`);
   const jobs = await Promise.all(
     (JSON.parse(ids) as string[]).map(async (jobId) =>
       presentJob(core, jobId, await requireRecord(core, jobId)),

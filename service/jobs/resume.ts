@@ -43,9 +43,9 @@ async function isRepeat({ redis, key }: Core, id: string, responses: ActionRespo
 }
 
 export async function resumeJob(core: Core, id: string, responses: ActionResponse[]): Promise<void> {
-  const record = await readRecord(core, id);
+  const [record, repeated] = await Promise.all([readRecord(core, id), isRepeat(core, id, responses)]);
   if (!record) throw notFound('job', id);
-  if (await isRepeat(core, id, responses)) return;
+  if (repeated) return;
   if (record.parent !== undefined) {
     throw new OffstageError('not_resumable', `Job ${id} is a child job.`, {
       status: 409,
