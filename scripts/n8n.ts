@@ -1,4 +1,4 @@
-// `npm run n8n`: the service, and beside it a local n8n with the pack, the credential and the examples.
+// `npm run n8n`: the service, unless it runs already, and beside it a local n8n with the pack, the credential and the examples.
 // It is the n8n that the end-to-end tests run. Its data stays in the home folder, under n8n.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
@@ -15,7 +15,7 @@ import {
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { homeFolder } from '../service/base/config/load.js';
-import { localUrl } from '../service/cli/serve/banner.js';
+import { findOwner } from '../service/cli/serve/home-lock.js';
 import { cliPath, EDITOR_READY, n8nIn } from './n8n/launch.js';
 import { watched, type Watched } from './n8n/watched.js';
 
@@ -42,6 +42,25 @@ function track(child: Watched): Watched {
   return child;
 }
 
+/** Once a process is up, its end is the end of the command. */
+function dependOn(name: string, child: Watched): void {
+  void child.exited.then(() => stop(1, `${name} has stopped:\n${child.output().slice(-2000)}`));
+}
+
+/** Gives its address. */
+async function findOrStartService(): Promise<string> {
+  const url = (await findOwner(homeFolder()))?.url;
+  if (url !== undefined) {
+    console.log('Offstage is running already, and keeps the model and settings that it was started with.');
+    return url;
+  }
+  console.log('Starting Offstage...');
+  const service = track(watched(process.execPath, [cliPath, 'serve'], process.env));
+  await service.printed('Run a job');
+  dependOn('Offstage', service);
+  return /is ready at (\S+)/.exec(service.output())?.[1] ?? '';
+}
+
 async function main(): Promise<void> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const own = Object.entries(process.env).filter(([name]) =>
@@ -49,10 +68,7 @@ async function main(): Promise<void> {
   );
   const n8n = n8nIn(folder, Number(process.env.N8N_PORT ?? 5678), Object.fromEntries(own));
 
-  console.log('Starting Offstage...');
-  const service = track(watched(process.execPath, [cliPath, 'serve'], process.env));
-  await service.printed('Run a job');
-  const baseUrl = localUrl(/is ready at (\S+)/.exec(service.output())?.[1] ?? '');
+  const baseUrl = await findOrStartService();
   const apiKey = execFileSync(process.execPath, [cliPath, 'key'], { encoding: 'utf8' }).trim();
 
   /** Runs one of n8n's import commands on the files that `fill` writes. */
@@ -89,11 +105,13 @@ async function main(): Promise<void> {
   console.log('Starting n8n...');
   const editor = track(await n8n.launch('start'));
   await editor.printed(EDITOR_READY);
-  console.log(`\nOffstage is at ${baseUrl}\nn8n is ready at ${n8n.url}\n`);
-  console.log('On your first visit, n8n asks you to make a local account. Ctrl-C stops both.');
+  dependOn('n8n', editor);
+  console.log(`
+Offstage is at ${baseUrl} (\`npm run offstage key\` prints the key for its console)
+n8n is ready at ${n8n.url}
 
-  const ended = await Promise.race([service, editor].map((child) => child.exited.then(() => child)));
-  throw new Error(`${ended === service ? 'Offstage' : 'n8n'} has stopped:\n${ended.output().slice(-2000)}`);
+On your first visit, n8n asks you to make a local account. Then open the workflow "Start here".
+Press Ctrl-C to stop.`);
 }
 
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => void stop(0));

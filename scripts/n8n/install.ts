@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import which from 'which';
 import { cacheFolder, condaProgram } from '../conda.js';
 
 export const hostFolder = fileURLToPath(new URL('host', import.meta.url));
@@ -13,12 +14,23 @@ function run(command: string, args: string[], cwd: string, env: NodeJS.ProcessEn
   execFileSync(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 2, 2] });
 }
 
+/** Checked first, since the download before the compiler's turn takes minutes. */
+function requireCompiler(): void {
+  const missing = ['make', 'c++'].filter((program) => !which.sync(program, { nothrow: true }));
+  if (missing.length === 0) return;
+  throw new Error(
+    `n8n's sqlite3 must be compiled, and this machine has no ${missing.join(' or ')}.\n` +
+      'On Debian or Ubuntu, run: sudo apt install build-essential python3-setuptools',
+  );
+}
+
 export function installN8n(): { node: string; program: string } {
   const node =
     parseInt(process.versions.node) === 24 ? process.execPath : condaProgram('node24', ['nodejs=24'], 'node');
   const lock = readFileSync(join(hostFolder, 'package-lock.json'));
   const folder = join(cacheFolder, `n8n-${createHash('sha256').update(lock).digest('hex').slice(0, 16)}`);
   if (!existsSync(folder)) {
+    requireCompiler();
     // Renamed at the end, so that an install that was cut off is never taken for a whole one.
     const partial = `${folder}.partial`;
     rmSync(partial, { recursive: true, force: true });

@@ -2,6 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, expect, test } from '@jest/globals';
 import { installN8n } from '../../scripts/n8n/install.js';
 import { watched } from '../../scripts/n8n/watched.js';
+import { cleanUp, folderWith, startCli } from '../cli/support/process.js';
+import { equip, whenServing } from '../cli/support/serve.js';
 import { newInstallation } from '../support/installation.js';
 import { freePort } from '../support/redis-server.js';
 import { signIn } from './n8n/client.js';
@@ -9,6 +11,7 @@ import { FIRST_INSTALL_MS } from './n8n/server.js';
 
 const site = await newInstallation();
 afterAll(site.close);
+afterAll(cleanUp);
 
 test(
   '`npm run n8n` gives an n8n in which the examples are ready to run, and stops whole',
@@ -39,6 +42,23 @@ test(
     expect(await command.exited).toEqual([0, null]);
     for (const address of [url, /Offstage is at (\S+)/.exec(command.output())![1]])
       await expect(fetch(address)).rejects.toThrow('fetch failed');
+  },
+  FIRST_INSTALL_MS,
+);
+
+test(
+  '`npm run n8n` uses the service that `npm start` began, and leaves it running',
+  async () => {
+    installN8n();
+    const env = { OFFSTAGE_HOME: equip(folderWith()) };
+    const service = await whenServing(startCli(['serve', '--port', '0'], { env }), env.OFFSTAGE_HOME);
+    const command = watched(process.execPath, ['--import', 'tsx', 'scripts/n8n.ts'], {
+      ...site.env,
+      ...env,
+      N8N_PORT: String(await freePort()),
+    });
+    await command.printed(`Offstage is at ${service.url} `).finally(command.stop);
+    expect(await service.runCurl()).toMatchObject({ status: 'completed' });
   },
   FIRST_INSTALL_MS,
 );

@@ -23,6 +23,7 @@ export function banner(address: string, key: ApiKey, home: string): string {
 Offstage ${packageVersion()} is ready at ${url}
 
   API key     ${place}
+  Console     ${url}
   Reference   ${url}/docs
 
 Run a job:

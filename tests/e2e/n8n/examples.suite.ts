@@ -22,6 +22,20 @@ const publish = (name: string) => n8n.publishWorkflow(load(name));
 const chatOf = (workflow: any) => workflow.nodes.find(({ name }: any) => name === 'Chat').webhookId;
 
 export function examplesSuite() {
+  test('first-chart: a press of Execute gives totals and a chart, with no model', async () => {
+    const { id } = await n8n.rest('POST', 'workflows', load('first-chart'));
+    const { executionId } = await n8n.rest('POST', `workflows/${id}/run`, {
+      triggerToStartFrom: { name: 'Start' },
+    });
+    const run = await n8n.execution(executionId);
+    expect(run.json('Python Exec')).toEqual([
+      { region: 'East', amount: 210 },
+      { region: 'North', amount: 165 },
+      { region: 'South', amount: 175 },
+    ]);
+    expect((await n8n.binary(run.items('Python Exec')[0].binary.data)).subarray(0, 4)).toEqual(PNG);
+  });
+
   test('csv-report: a CSV is grouped and charted, and an assistant answers from the same file', async () => {
     const csv = readFileSync('node_modules/vega-datasets/data/seattle-weather.csv', 'utf8');
     const rows = csv.trim().split('\n').slice(1);
