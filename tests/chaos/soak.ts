@@ -28,6 +28,22 @@ function countProcesses(pid: number | string): number {
   }
 }
 
+/** Redis's bytes for each form of key name. */
+async function bytesByForm(redis: Redis): Promise<Map<string, number>> {
+  const bytes = new Map<string, number>();
+  for (const name of await redis.keys('*')) {
+    const form = name.replace(/^\{.*?\}:/, '').replace(/[0-9a-f]{12,}(-\d+)?/g, '*');
+    bytes.set(form, (bytes.get(form) ?? 0) + ((await redis.memory('USAGE', name)) ?? 0));
+  }
+  return bytes;
+}
+
+function largestGrowths(before: Map<string, number>, after: Map<string, number>): string {
+  const growths = [...after].map(([form, bytes]) => ({ form, kb: (bytes - (before.get(form) ?? 0)) / 1024 }));
+  const largest = growths.sort((a, b) => b.kb - a.kb).slice(0, 5);
+  return largest.map(({ form, kb }) => `${form} ${kb.toFixed(0)} KB`).join(', ');
+}
+
 export async function soak(standIns: StandIns, seconds: number, seed: number): Promise<boolean> {
   const settings = {
     jobs: { retention_days: RETENTION_DAYS },
@@ -39,6 +55,7 @@ export async function soak(standIns: StandIns, seconds: number, seed: number): P
   const total = (measure: (pid: number) => number) =>
     cluster.pids().reduce((sum, pid) => sum + measure(pid), 0);
   const samples: Record<string, number>[] = [];
+  let halfway: Map<string, number> | undefined;
   try {
     await defineTools(api, standIns.url);
     for (const end = Date.now() + seconds * 1000; Date.now() < end;) {
@@ -55,7 +72,9 @@ export async function soak(standIns: StandIns, seconds: number, seed: number): P
         'Redis keys': await redis.dbsize(),
         'Redis memory, MB': Number(/used_memory:(\d+)/.exec(await redis.info('memory'))![1]) / 2 ** 20,
       });
+      if (end - Date.now() < seconds * 500) halfway ??= await bytesByForm(redis);
     }
+    console.log(`Grew most in the second half: ${largestGrowths(halfway!, await bytesByForm(redis))}`);
   } finally {
     redis.disconnect();
     await cluster.stop();
