@@ -27,7 +27,7 @@ export interface StoreRecord extends Omit<
 
 export interface Stores {
   /** The store that `key` names, or a new one, with the writes that create it. They change nothing if it exists. */
-  draft(fields: StoreFields, key?: string): { id: string; writes: Write[] };
+  draft(fields: StoreFields & { listed?: boolean }, key?: string): { id: string; writes: Write[] };
   /** `reference` is an id or a key. */
   find(reference: string): Promise<StoreRecord | undefined>;
   get(reference: string, param?: string): Promise<StoreRecord>;
@@ -92,7 +92,7 @@ export function createStores({ redis, key, config }: Platform, models: Models): 
   }
 
   return {
-    draft({ embedding_model = config.knowledge.embedding_model, ...fields }, key) {
+    draft({ embedding_model = config.knowledge.embedding_model, listed = true, ...fields }, key) {
       const id = key === undefined ? newId('vs') : derivedId('vs', key);
       const store: StoreRecord = {
         id,
@@ -109,7 +109,7 @@ export function createStores({ redis, key, config }: Platform, models: Models): 
         last_active_at: unixSeconds(),
       };
       const writes = defaultsFor(keys.store(id), { format: FORMAT, ...store });
-      writes.push(['ZADD', keys.stores, 'NX', creationScore(), id]);
+      if (listed) writes.push(['ZADD', keys.stores, 'NX', creationScore(), id]);
       if (store.expires_after) writes.push(['ZADD', keys.expiring, 0, id]);
       return { id, writes };
     },

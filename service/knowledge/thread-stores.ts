@@ -24,7 +24,7 @@ export function createThreadStores(
       const existing = await stores.find(keyOf(thread));
       if (existing && hasExpired(existing)) await upkeep.removeStore(existing.id);
       const { id, writes } = stores.draft(
-        { expires_after: { anchor: 'last_active_at', days: IDLE_DAYS } },
+        { expires_after: { anchor: 'last_active_at', days: IDLE_DAYS }, listed: false },
         keyOf(thread),
       );
       await applyWrites(redis, writes);
