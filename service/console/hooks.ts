@@ -49,12 +49,21 @@ export interface Action {
   start: (work: () => Promise<unknown>) => void;
 }
 
+let actionsUnderWay = 0;
+
+/** The pointer shows that a click is still being carried out. */
+function countAction(change: 1 | -1): void {
+  actionsUnderWay += change;
+  document.body.classList.toggle('working', actionsUnderWay > 0);
+}
+
 export function useAction(): Action {
   const running = useRef(false);
   const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
   async function perform(work: () => Promise<unknown>): Promise<void> {
     if (running.current) return;
     running.current = true;
+    countAction(1);
     setState({ busy: true });
     try {
       await work();
@@ -63,6 +72,7 @@ export function useAction(): Action {
       setState({ busy: false, error: error as Error });
     }
     running.current = false;
+    countAction(-1);
   }
   return { busy: state.busy, error: state.error, start: (work) => void perform(work) };
 }

@@ -15,7 +15,8 @@ import { Empty, Problem, Status } from '../parts/basics.js';
 import type { ShownFile } from '../parts/files.js';
 import { Markdown } from '../parts/markdown.js';
 import { Composer } from './composer.js';
-import { Message, UserMessage } from './message.js';
+import { useCurrentRun } from './current-run.js';
+import { Message, textIn, UserMessage } from './message.js';
 
 const MESSAGES_AT_ONCE = 100;
 const TITLE_CHARS = 80;
@@ -48,27 +49,32 @@ export function Conversation({ input, onThread, onCall, ...props }: Conversation
   const [thread, setThread] = useState(props.thread);
   const [most, setMost] = useState(MESSAGES_AT_ONCE);
   const [sent, setSent] = useState<Sent>();
-  /** The last run that was seen to end. Messages read after that hold all of it. */
+  const runId = useCurrentRun(thread, sent?.runId);
+  const { job, entries, error, refresh } = useJob(runId);
+  const over = isOver(job);
+  /** The last run that was seen under way, and the last that was seen to end. */
+  const [followed, setFollowed] = useState<string>();
   const [ended, setEnded] = useState<string>();
+  useEffect(() => {
+    if (job) (over ? setEnded : setFollowed)(job.id);
+  }, [job?.id, over]);
+
+  // A run adds its message to the thread before its first step. Messages read after its end hold all of it.
+  const hasBegun = entries.some((entry) => entry.type !== 'status');
   const stored = useLoad(async () => {
     const newest =
       thread === undefined ? [] : await list<ThreadMessage>(url`threads/${thread}/messages?trace=true`, most);
     return { messages: newest.toReversed(), after: ended };
-  }, [most, ended]);
+  }, [most, ended, runId, hasBegun]);
   const messages = stored.data?.messages ?? [];
-
-  const runId = sent?.runId ?? messages.at(-1)?.run_id ?? undefined;
-  const { job, entries, error, refresh } = useJob(runId);
-  const over = isOver(job);
-  useEffect(() => {
-    if (over) setEnded(runId);
-  }, [over, runId]);
-  const live = sent ? stored.data?.after !== runId : job !== undefined && !over;
+  const isWatched = runId !== undefined && [sent?.runId, followed].includes(runId);
+  const live = isWatched && stored.data?.after !== runId;
 
   const call = entries.findLast((entry) => entry.type === 'call')?.call;
   useEffect(() => {
-    if (call && live) onCall?.(call);
-  }, [call]);
+    // Not only while it is live: a quick run's events may arrive after its messages.
+    if (call && isWatched) onCall?.(call);
+  }, [call, isWatched]);
 
   async function send(text: string, picked: File[]): Promise<void> {
     const uploaded = await uploadAll(picked);
@@ -84,6 +90,9 @@ export function Conversation({ input, onThread, onCall, ...props }: Conversation
   const shown = live
     ? messages.filter((message) => message.role === 'user' || message.run_id !== runId)
     : messages;
+  const last = shown.at(-1);
+  const said = live && sent?.runId === runId ? sent.said : undefined;
+  const isStored = last?.role === 'user' && textIn(last) === said?.text;
   return (
     <div class="conversation">
       <div class="scroller">
@@ -95,7 +104,7 @@ export function Conversation({ input, onThread, onCall, ...props }: Conversation
           {shown.map((message) => (
             <Message key={message.id} message={message} />
           ))}
-          {live && sent?.said && <UserMessage {...sent.said} />}
+          {said && !isStored && <UserMessage {...said} />}
           {live && entries.map((entry) => <LiveEntry key={entry.key} entry={entry} run={job?.status} />)}
           {job && <Requests job={job} onAnswered={refresh} />}
           <Problem error={stored.error ?? (error?.code === 'not_found' ? null : error) ?? job?.error} />

@@ -5,7 +5,7 @@ import type { Thread } from '../../assistants/thread-store.js';
 import { get, list, remove, url } from '../api.js';
 import { AssistantPicker } from '../assistants/picker.js';
 import { time } from '../format.js';
-import { useAction, useLoad } from '../hooks.js';
+import { LIVE_MS, useAction, useLoad } from '../hooks.js';
 import { go, hrefOf, type Place } from '../location.js';
 import { Header, Problem, SideLink } from '../parts/basics.js';
 import { ConfirmButton } from '../parts/form.js';
@@ -33,7 +33,7 @@ function ThreadLink({ thread, current }: { thread: Thread; current: boolean }): 
 
 export function ChatPage({ id, query }: Place): VNode {
   const [most, setMost] = useState(THREADS_AT_ONCE);
-  const threads = useLoad(() => list<Thread>('threads', most), [most, id]);
+  const threads = useLoad(() => list<Thread>('threads', most), [most, id], 2 * LIVE_MS);
   const thread = useLoad(() => (id ? get<Thread>(url`threads/${id}`) : undefined), [id]).data;
   const { key, adopt } = useThreadKey(id);
   const action = useAction();

@@ -18,12 +18,13 @@ export function JobControls(props: {
   const cancel = (): Promise<void> => post(url`jobs/${job.id}/cancel`).then(props.onCancelled);
   const retry = async (force?: true): Promise<void> =>
     props.onRetried((await post<Job>(url`jobs/${job.id}/retry`, { force })).id);
+  const isRisky = (action.error as ApiError | undefined)?.code === 'outcome_unknown';
   return (
     <div class="row">
       <button type="button" onClick={() => action.start(isOver(job) ? retry : cancel)}>
         {isOver(job) ? 'Retry' : 'Cancel'}
       </button>
-      {(action.error as ApiError | undefined)?.code === 'outcome_unknown' && (
+      {isRisky && (
         <ConfirmButton
           question="A step may already have taken effect. Run it again?"
           action={action}
@@ -32,7 +33,7 @@ export function JobControls(props: {
           Retry anyway
         </ConfirmButton>
       )}
-      <Problem error={action.error} />
+      <Problem error={isRisky && action.error ? { message: action.error.message } : action.error} />
     </div>
   );
 }

@@ -10,6 +10,7 @@ import { go, hrefOf } from '../location.js';
 import { Card, Code, Figures, Fold, Header, Problem, Status, Table } from '../parts/basics.js';
 import { Files } from '../parts/files.js';
 import { PythonOutput, type ExecOutput } from '../python/output.js';
+import { Children } from './children.js';
 import { JobControls } from './controls.js';
 import { Requests } from './requests.js';
 import { Timeline } from './timeline.js';
@@ -108,6 +109,7 @@ export function JobDetail({ id }: { id: string }): VNode {
       <Card title="Timeline">
         <Timeline entries={entries} run={job.status} />
       </Card>
+      <Children job={job} />
       {output !== null && (
         <Card title="Output">
           {isPython ? <PythonOutput output={output as ExecOutput} /> : <Files files={output.files} />}

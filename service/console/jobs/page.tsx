@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import type { Page } from '../../base/paging.js';
 import type { Job, JobStatus } from '../../jobs/job.js';
 import { get, withQuery } from '../api.js';
-import { duration, time } from '../format.js';
 import { LIVE_MS, useLoad } from '../hooks.js';
-import { hrefOf, setQuery, type Place } from '../location.js';
-import { Empty, Header, Problem, Status, Table } from '../parts/basics.js';
+import { setQuery, type Place } from '../location.js';
+import { Empty, Header, Problem } from '../parts/basics.js';
 import { Picker } from '../parts/form.js';
 import { JobDetail } from './detail.js';
+import { JobTable } from './table.js';
 
 const STATUSES: Record<JobStatus, string> = {
   queued: 'Queued',
@@ -45,21 +45,7 @@ function JobList({ status, kind, after }: Place['query']): VNode {
           {status || kind ? 'No job matches.' : 'No jobs yet. Run a workflow, or try the Python page.'}
         </Empty>
       )}
-      {data?.data[0] && (
-        <Table
-          rows={data.data}
-          keyOf={(job) => job.id}
-          columns={[
-            ['Kind', (job) => <a href={hrefOf('jobs', job.id)}>{job.kind}</a>],
-            ['Status', (job) => <Status status={job.status} />],
-            ['Id', (job) => <code>{job.id}</code>],
-            ['Error', (job) => <span title={job.error?.message}>{job.error?.code}</span>],
-            ['Created', (job) => time(job.created_at)],
-            ['Queued', (job) => duration(job.timing.queued_ms)],
-            ['Ran', (job) => duration(job.timing.run_ms)],
-          ]}
-        />
-      )}
+      {data?.data[0] && <JobTable jobs={data.data} />}
       <div class="row">
         {after && <button onClick={() => setQuery({ after: undefined })}>Newest</button>}
         {data?.has_more && (

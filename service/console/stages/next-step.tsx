@@ -6,7 +6,7 @@ import { Problem } from '../parts/basics.js';
 import { Attachments } from '../parts/files.js';
 import { Field, Form, textIn } from '../parts/form.js';
 import { SchemaInput, valueOf } from '../parts/schema-input.js';
-import type { StageGraph } from './graph.js';
+import type { StageGraph } from './layout.js';
 
 /** A form for the legal moves, made from the schemas of their arguments. */
 export function NextStep(props: {

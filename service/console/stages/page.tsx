@@ -11,7 +11,8 @@ import { Files } from '../parts/files.js';
 import { Picker } from '../parts/form.js';
 import { Markdown } from '../parts/markdown.js';
 import { SessionPicker, useSession } from '../parts/sessions.js';
-import { Graph, type StageGraph } from './graph.js';
+import { Graph } from './graph.js';
+import type { StageGraph } from './layout.js';
 import { NextStep } from './next-step.js';
 
 type Tool = StageGraph & { name: string; description: string };
