@@ -8,6 +8,7 @@ import { startAttempt, type Claim, type RunningAttempt } from './attempt.js';
 import type { Core } from './core.js';
 import type { QueueName } from './job.js';
 import { OVERDUE_MS, parseDelivery, queuePrefix } from './outbox.js';
+import type { Handed, Reservation } from './reservation.js';
 import { Slots, type Slot } from './slots.js';
 import { storeError } from './values.js';
 
@@ -22,15 +23,6 @@ interface Running {
   hold: { delivery: string } | { entry: string };
   token: string;
   attempt: RunningAttempt;
-}
-
-export type Handed = Pick<Claim, 'record' | 'journal'> & { entry: string };
-
-/** A free slot that a job submitted in this process can go straight to, which spares it the trip through BullMQ. */
-export interface Reservation {
-  taker: { token: string; worker: string; lease_ms: number };
-  /** Runs the job if the script handed it over, and frees the slot either way. */
-  settle(claim: Promise<Handed | undefined>): void;
 }
 
 export interface Consumer {

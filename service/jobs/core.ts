@@ -2,7 +2,7 @@ import type { Config } from '../base/config/schema.js';
 import type { Logger } from '../base/logger.js';
 import type { KeyName, Redis } from '../base/redis.js';
 import type { KeyStore } from '../keys/store.js';
-import type { Reservation } from './consumer.js';
+import type { Reservation } from './reservation.js';
 import type { Kind } from './kind.js';
 import type { RunScript } from './scripts.js';
 import type { Values } from './values.js';

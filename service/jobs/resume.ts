@@ -3,6 +3,7 @@ import type { Core } from './core.js';
 import { fingerprint } from './fingerprint.js';
 import type { ActionRequest, ActionResponse } from './job.js';
 import { readRecord, type Parked } from './record.js';
+import { runStarting } from './reservation.js';
 
 const ANSWER_FIELD = { approval: 'approve', tool_output: 'output', survey: 'answers' } as const;
 
@@ -74,6 +75,7 @@ export async function resumeJob(core: Core, id: string, responses: ActionRespons
   );
   const fingerprints = Object.fromEntries(responses.map((response) => [response.id, fingerprint(response)]));
   const args = { id, generation: record.generation, answers, fingerprints, descendants };
+  const { stale } = await runStarting<{ stale?: true }>(core, 'resume', record.queue, args);
   // Stale means that another resume or a cancel came first, which a second look reports.
-  if ((await core.scriptNow<{ stale?: true }>('resume', args)).stale) await resumeJob(core, id, responses);
+  if (stale) await resumeJob(core, id, responses);
 }

@@ -2,11 +2,10 @@ import { notFound, OffstageError } from '../base/errors.js';
 import { isId, newId, sha256 } from '../base/ids.js';
 import { checkCallback } from './callback-request.js';
 import type { BatchRequest, RetryRequest, Submission } from './client.js';
-import type { Handed } from './consumer.js';
 import type { Core } from './core.js';
 import { draftJob, FORMAT, type Draft } from './draft.js';
 import { fingerprint } from './fingerprint.js';
-import type { JobRequest } from './job.js';
+import type { JobRequest, QueueName } from './job.js';
 import {
   backlogFull,
   idempotencyConflict,
@@ -16,6 +15,7 @@ import {
   tooManyJobs,
   watchedChild,
 } from './refusals.js';
+import { runStarting } from './reservation.js';
 import { draftRetry } from './retry.js';
 
 const DEFAULT_PRIORITY = 5;
@@ -51,6 +51,12 @@ interface Plan {
   batch?: { fields: Draft['fields']; members: string[]; watched: string[] };
 }
 
+interface Submitted {
+  id: string;
+  refused?: string;
+  root?: string;
+}
+
 /** `plan` adds each job that it drafts to `drafts`, so that a refusal can take back their stored inputs. */
 async function submit(
   core: Core,
@@ -83,18 +89,12 @@ async function submit(
   };
   const args = { ...planned, ...limits, caller, drafts, idempotency };
   const [only] = drafts.length === 1 ? drafts : [];
-  const reservation = only && core.reserve.get(String(only.fields.queue))?.();
-  const result = core.scriptNow<{ id: string; refused?: string; root?: string; claim?: Handed }>('submit', {
-    ...args,
-    taker: reservation?.taker,
-  });
-  reservation?.settle(
-    result.then(
-      ({ claim }) => claim,
-      () => undefined,
-    ),
+  const { id, refused, root } = await runStarting<Submitted>(
+    core,
+    'submit',
+    only?.fields.queue as QueueName | undefined,
+    args,
   );
-  const { id, refused, root } = await result;
   if (id === planned.id) return id;
 
   await discard();

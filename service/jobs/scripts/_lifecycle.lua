@@ -120,22 +120,31 @@ local function end_job(job, outcome)
   end
 end
 
--- Queues again those of these jobs that are parked.
-local function unpark(ids)
-  for _, id in ipairs(ids) do
-    local job = load_job(id)
-    if job.status == 'requires_action' then
-      redis.call('HDEL', job.key, 'parked')
-      set_status(job, 'queued')
-      update_batches(job)
-      update_followers(job)
-      dispatch(job)
-    end
-  end
+-- A `taker` is a free slot in the calling process. If nothing waits, and so nothing is overtaken, the job goes straight
+-- to it, and this gives the claim. In place of a lock, the job has an outbox entry that is not yet due. The taker keeps
+-- putting it off; if the taker dies, the sweeper enqueues it like any other.
+local function start_here(job, taker)
+  if not taker or redis.call('EXISTS', prefix .. 'jobs:ready:' .. job.queue) == 1 then return nil end
+  job.generation = redis.call('HINCRBY', job.key, 'generation', 1)
+  redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
+  redis.call('ZADD', prefix .. 'outbox', now + taker.lease_ms, outbox_entry(job))
+  local claim = start_attempt(job, taker)
+  claim.entry = outbox_entry(job)
+  return claim
 end
 
--- `draft` holds a new job's id, its record's fields and its kind's own writes.
--- A `taker` is a free slot in the submitting process. If the job goes straight to it, this gives the claim.
+-- Lets the job go on, if it is parked. Gives the claim if `taker` gets it.
+local function unpark(id, taker)
+  local job = load_job(id)
+  if job.status ~= 'requires_action' then return nil end
+  redis.call('HDEL', job.key, 'parked')
+  set_status(job, 'queued')
+  update_batches(job)
+  update_followers(job)
+  return start_here(job, taker) or dispatch(job)
+end
+
+-- `draft` holds a new job's id, its record's fields and its kind's own writes. Gives the claim if `taker` gets it.
 local function create_job(draft, taker)
   local key = job_key(draft.id)
   set_fields(key, draft.fields)
@@ -152,14 +161,5 @@ local function create_job(draft, taker)
   apply(draft.writes)
   -- Only the head of an inbox is ever on a queue. Ending it dispatches the next.
   if job.order_key and redis.call('RPUSH', inbox_key(job), job.id) > 1 then return end
-  if not taker or redis.call('EXISTS', prefix .. 'jobs:ready:' .. job.queue) == 1 then return admit(job) end
-
-  -- Nothing is waiting, so nothing is overtaken. In place of a lock, the job has an outbox entry that is not yet
-  -- due. The taker keeps putting it off; if the taker dies, the sweeper enqueues it like any other.
-  job.generation = redis.call('HINCRBY', key, 'generation', 1)
-  redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
-  redis.call('ZADD', prefix .. 'outbox', now + taker.lease_ms, outbox_entry(job))
-  local claim = start_attempt(job, taker)
-  claim.entry = outbox_entry(job)
-  return claim
+  return start_here(job, taker) or admit(job)
 end

@@ -12,7 +12,7 @@ revoke(job)
 set_status(job, args.status)
 if args.status == 'queued' then
   redis.call('HINCRBY', job.key, 'attempts', 1)
-  unpark(args.unpark or {})
+  for _, id in ipairs(args.unpark or {}) do unpark(id) end
   dispatch(job)
 else
   redis.call('HSET', job.key, 'parked', args.parked)

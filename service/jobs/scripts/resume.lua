@@ -1,5 +1,5 @@
 -- Journals the responses to a parked job's requests, and queues it again with its parked descendants.
--- args: id, generation, answers [{job, key, entry}], fingerprints {request id: hash}, descendants
+-- args: id, generation, answers [{job, key, entry}], fingerprints {request id: hash}, descendants, taker?
 local root = load_job(args.id)
 if not root or root.status ~= 'requires_action' or root.generation ~= args.generation then
   return reply({ stale = true })
@@ -10,6 +10,5 @@ for _, answer in ipairs(args.answers) do
 end
 for id, fingerprint in pairs(args.fingerprints) do redis.call('HSET', root.key .. ':answered', id, fingerprint) end
 
-table.insert(args.descendants, args.id)
-unpark(args.descendants)
-return reply({})
+for _, id in ipairs(args.descendants) do unpark(id) end
+return reply({ claim = unpark(args.id, args.taker) })
