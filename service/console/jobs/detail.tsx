@@ -40,13 +40,18 @@ function Input({ id }: { id: string }): VNode {
   );
 }
 
+function outcomeOf({ error, type, tool_calls }: ModelCall): string {
+  if (error) return error.message;
+  return type === 'embedding' ? 'embedding' : tool_calls.join(', ') || 'answer';
+}
+
 function ModelCalls({ calls }: { calls: ModelCall[] }): VNode {
   return (
     <Table
       rows={calls}
       columns={[
         ['Model', (call) => `${call.provider}/${call.model}`],
-        ['Outcome', (call) => call.error?.message ?? (call.tool_calls.join(', ') || 'answer')],
+        ['Outcome', outcomeOf],
         ['Time', (call) => duration(call.total_duration && call.total_duration / 1e6)],
         ['Tokens in', (call) => count(call.prompt_eval_count)],
         ['Tokens out', (call) => count(call.eval_count)],
