@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
+import { until } from '../../support/until.js';
 import { calculator } from './workflow.js';
-import { app, asAgentTool, assistant, model, n8n, python, runCode, stockAgent } from './world.js';
+import { app, asAgentTool, assistant, jobsOf, model, n8n, python, runCode, stockAgent } from './world.js';
 
 const calculate = (input: string) => ({ name: 'Calculator', arguments: { input } });
 const toolResults = ({ body }: any): string[] =>
@@ -38,6 +39,17 @@ export function toolsSuite() {
       expect.stringContaining('ZeroDivisionError'),
       expect.stringContaining('"result":42'),
     ]);
+  });
+
+  test("Stop cancels a run that has had its sub-node's answer", async () => {
+    model.reply({ calls: [calculate('1 + 1')] }, { hang: 'before' });
+    const id = await (
+      await n8n.publish([assistant({ message: 'Go.', tools: [] }), calculator('Assistant')])
+    ).start();
+    await until(() => model.requests.length === 2);
+    await n8n.rest('POST', `executions/${id}/stop`);
+    const [job] = await jobsOf(id);
+    expect((await app.wait(job.id)).status).toBe('cancelled');
   });
 
   test('a sub-node that is called beside an approval runs at Resume', async () => {
