@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { curlPath } from '../support/curl.js';
 import { cliPath, startOffstage, type Offstage } from '../support/installation.js';
 import { startModelServer, type ModelServer } from '../support/model-server.js';
 import { fencesOf, PAGES } from './manual.js';
@@ -27,7 +28,7 @@ beforeAll(async () => {
   });
   cpSync('examples', join(app.home, 'reader/examples'), { recursive: true });
   // The whole PATH of an example, so that no installer is within its reach.
-  const programs = { curl: which('curl'), cat: which('cat'), node: process.execPath, offstage: cliPath };
+  const programs = { curl: curlPath, cat: which('cat'), node: process.execPath, offstage: cliPath };
   mkdirSync(join(app.home, 'bin'));
   for (const [name, path] of Object.entries(programs)) symlinkSync(path, join(app.home, 'bin', name));
 });

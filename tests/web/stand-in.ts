@@ -14,6 +14,16 @@ export interface Seen {
 /** A string is sent as HTML, and any other value as JSON. */
 export type Page = string | object | ((res: ServerResponse, request: Seen) => unknown);
 
+export const redirect =
+  (location: string): Page =>
+  (res) =>
+    res.writeHead(302, { location }).end();
+
+export const typed =
+  (type: string, body: string | Buffer, headers = {}): Page =>
+  (res) =>
+    res.writeHead(200, { 'content-type': type, ...headers }).end(body);
+
 /** A web site, or a search engine, on loopback. A path that is not in `pages` is a 404. */
 export async function startSite() {
   const pages = new Map<string, Page>();

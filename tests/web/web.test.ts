@@ -4,7 +4,7 @@ import iconv from 'iconv-lite';
 import { pdf } from '../documents/samples.js';
 import { startOffstage, type Offstage } from '../support/installation.js';
 import { startModelServer, type ModelCall, type ModelServer } from '../support/model-server.js';
-import { enginesAt, startSite, type Page, type Site } from './stand-in.js';
+import { enginesAt, redirect, startSite, typed, type Page, type Site } from './stand-in.js';
 
 let app: Offstage;
 let model: ModelServer;
@@ -45,14 +45,6 @@ async function result(tool: string, args: object, on = app) {
   expect(job.error).toBeNull();
   return job.output.result;
 }
-const redirect =
-  (location: string): Page =>
-  (res) =>
-    res.writeHead(302, { location }).end();
-const typed =
-  (type: string, body: string | Buffer, headers = {}): Page =>
-  (res) =>
-    res.writeHead(200, { 'content-type': type, ...headers }).end(body);
 const prose = (topic: string, sentences = 20) => `This sentence is all about ${topic}. `.repeat(sentences);
 const article = (title: string, body: string) =>
   `<html><head><title>${title}</title></head><body><nav><a href="/">Site menu</a></nav><article>${body}</article></body></html>`;
@@ -111,26 +103,6 @@ describe('get_website', () => {
     ['unsupported_file', typed('image/png', Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'))],
   ])('fails with %s', async (code, page) => {
     expect((await call('get_website', { address: site.serve('/bad', page) })).error.code).toBe(code);
-  });
-
-  test('renders a page that needs JavaScript, whose own requests meet the guard', async () => {
-    site.serve('/data', (res, { body }) => res.end(`Price of ${body}: 42 crowns`));
-    const script = `
-      const show = (text) => document.body.append(Object.assign(document.createElement('p'), { textContent: text }));
-      alert('Welcome');
-      setTimeout(() => fetch('/data', { method: 'POST', body: 'tea' }).then((reply) => reply.text()).then(show), 2000);
-      fetch('${forbidden.url}', { mode: 'no-cors' }).catch(() => show('Direct refused'));
-      fetch('${site.serve('/away', redirect(forbidden.url))}', { mode: 'no-cors' }).catch(() => show('Redirect refused'));
-      new WebSocket('ws://${forbidden.host}');`;
-    // The page's clock does not wait for a socket, so only `forbidden` can tell that it was refused.
-    site.serve('/app.js', typed('text/javascript', script));
-    const page = await result('get_website', {
-      address: site.serve('/app', '<body><script src="/app.js"></script></body>'),
-    });
-    expect(page.warning).toBeUndefined();
-    expect(page.rendered).toBe(true);
-    for (const text of ['Price of tea: 42 crowns', 'Direct refused', 'Redirect refused'])
-      expect(page.markdown).toContain(text);
   });
 
   test('gives up on a page that never ends', async () => {

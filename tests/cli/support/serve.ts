@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { homeFolder } from '../../../service/base/config/load.js';
+import { curlPath } from '../../support/curl.js';
 import { start } from './process.js';
 
 /** Lends a home the programs and the Python environment that set-up put into the real one. */
@@ -21,6 +22,7 @@ export async function whenServing(running: ReturnType<typeof start>, home: strin
       await fetch(url + path, { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) })
     ).json();
   }
-  const runCurl = async () => JSON.parse((await start(['sh', '-c', curl]).ended).stdout);
+  const env = { PATH: process.env.PATH + delimiter + dirname(curlPath) };
+  const runCurl = async () => JSON.parse((await start(['sh', '-c', curl], { env }).ended).stdout);
   return { ...running, url, request, runCurl };
 }
