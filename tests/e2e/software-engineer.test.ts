@@ -14,7 +14,7 @@ import {
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
-import { listen } from '../../python/helpers.js';
+import { listen } from '../python/helpers.js';
 import { newInstallation, type Installation } from '../support/installation.js';
 import { startModelServer, type ModelCall, type ModelServer } from '../support/model-server.js';
 import { until } from '../support/until.js';

@@ -24,7 +24,7 @@ let app: Awaited<ReturnType<Installation['start']>>;
 // Everything is due at once, and nothing is swept but by the tests. With no worker, a job stays queued.
 beforeAll(async () => {
   site = await newInstallation({
-    settings: { jobs: { sweep_ms: 3_600_000, retention_days: 1e-9 } },
+    settings: { log: { level: 'silent' }, jobs: { sweep_ms: 3_600_000, retention_days: 1e-9 } },
     homeFiles: { 'plugins/gate.js': GATE },
   });
   app = await site.start({ queues: [] });

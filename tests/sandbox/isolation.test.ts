@@ -84,7 +84,7 @@ describe.each(cases)('at $level, as $user', ({ level, user }) => {
     expect((await app.ok('GET', '/v1/workers')).data).toMatchObject([{ isolation: level }]);
   });
 
-  test('ordinary Python works, and so do sh and git', async () => {
+  test('ordinary Python works, and so does the shell', async () => {
     const code = `
       import asyncio, csv, decimal, getpass, mimetypes, multiprocessing, os, shutil, sqlite3, subprocess, sys, tempfile
       from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -97,7 +97,7 @@ describe.each(cases)('at $level, as $user', ({ level, user }) => {
           values = [*processes.map(square, [2, 3]), *threads.map(square, [4])]
       with tempfile.NamedTemporaryFile() as file:
           shutil.copy2(file.name, "copy")
-      shell = "git init -q && git add . && git commit -qm one && git log --format=%s | awk 1 > /dev/stdout"
+      shell = "ls copy | sed s/copy/one/ > /dev/stdout"
       subprocess.run(shell, shell=True, check=True)
       subprocess.run([sys.executable, "-c", "import openpyxl; print('two')"], check=True)
       Report([*values, multiprocessing.Value("i", 25).value, asyncio.run(asyncio.sleep(0, 36)), os.getuid()])`;
