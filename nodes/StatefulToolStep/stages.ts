@@ -1,4 +1,4 @@
-// What the editor shows of a tool: its stages, and the arguments of a move.
+// What the node knows of a tool: its stages, and the arguments of a move.
 import { randomUUID } from 'node:crypto';
 import type {
   FieldType,
@@ -10,7 +10,7 @@ import type {
 import { saveDefinition, type Definitions } from '../shared/definitions';
 import { asText } from '../shared/parameters';
 import { load } from '../shared/pickers';
-import { route, type Api } from '../shared/transport';
+import { route, type Api, type RequestOptions } from '../shared/transport';
 
 export const tools: Definitions = { what: 'tool', label: 'Tool', toBody: (yaml) => yaml };
 
@@ -32,8 +32,8 @@ const FIELD_TYPES: Record<string, FieldType> = {
   object: 'object',
 };
 
-async function storedStages(api: Api, name: string): Promise<Stages> {
-  return (await api.request<{ stages?: Stages }>('GET', route`/v1/tools/${name}`)).stages ?? {};
+async function storedStages(api: Api, name: string, patient?: RequestOptions['patient']): Promise<Stages> {
+  return (await api.request<{ stages?: Stages }>('GET', route`/v1/tools/${name}`, { patient })).stages ?? {};
 }
 
 function stagesOf(context: ILoadOptionsFunctions): Promise<Stages> {
@@ -59,13 +59,10 @@ export async function getStages(this: ILoadOptionsFunctions): Promise<INodePrope
 }
 
 /** Several edges may lead to a stage. The fields are those of any, and required if all require them. */
-export async function getArguments(this: ILoadOptionsFunctions): Promise<ResourceMapperFields> {
-  const goto = asText(this.getNodeParameter('goto', '')) ?? '';
-  const edges = Object.values(await stagesOf(this)).flatMap(
-    ({ next }) => (Object.hasOwn(next, goto) && next[goto]) || [],
-  );
+function fieldsOf(stages: Stages, goto: string): ResourceMapperField[] {
+  const edges = Object.values(stages).flatMap(({ next }) => (Object.hasOwn(next, goto) && next[goto]) || []);
   const schemas = new Map(edges.flatMap(({ properties }) => Object.entries(properties ?? {})));
-  const fields = [...schemas].map(([id, schema]): ResourceMapperField => ({
+  return [...schemas].map(([id, schema]): ResourceMapperField => ({
     id,
     displayName: id,
     required: edges.every(({ required }) => required?.includes(id)),
@@ -74,5 +71,19 @@ export async function getArguments(this: ILoadOptionsFunctions): Promise<Resourc
     type: schema.enum ? 'options' : FIELD_TYPES[String(schema.type)],
     options: schema.enum?.map((value) => ({ name: String(value), value })),
   }));
-  return { fields };
+}
+
+export async function getArguments(this: ILoadOptionsFunctions): Promise<ResourceMapperFields> {
+  const goto = asText(this.getNodeParameter('goto', '')) ?? '';
+  return { fields: fieldsOf(await stagesOf(this), goto) };
+}
+
+/** Gives a move's fields while the node runs. Each tool is read once. */
+export function moveFields(api: Api): (tool: string, goto: string) => Promise<ResourceMapperField[]> {
+  const read = new Map<string, Promise<Stages>>();
+  return async (tool, goto) => {
+    const stages = read.get(tool) ?? storedStages(api, tool, 'once reached');
+    read.set(tool, stages);
+    return fieldsOf(await stages, goto);
+  };
 }

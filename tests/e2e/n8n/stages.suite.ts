@@ -96,6 +96,33 @@ export function stagesSuite() {
     expect(run.json('Example')[0].stage).toBe('start');
   });
 
+  test('auto-mapping finds the arguments of a stage whose fields the editor has not loaded', async () => {
+    const auto = { mappingMode: 'autoMapInputData', value: {} };
+    const stale = { ...auto, schema: [{ id: 'other', type: 'number' }] };
+    const run = await n8n.run(
+      [
+        splitItems,
+        step({ ...survey, toolName: 'mapped_form', goto: 'rated', fields: auto }, { name: 'Imported' }),
+        step(
+          { ...example, session: 'mapped', goto: '={{ $json.stage }}', fields: stale },
+          { name: 'By Expression', after: [['Items', 0]] },
+        ),
+      ],
+      {
+        items: [
+          { stage: 'stage_1', x: 2, y: 9, other: 1, stars: 5, tags: '["a"]' },
+          { stage: 'stage_2', x: 9, y: 3, other: 1, stars: 0, note: 'Cold' },
+        ],
+      },
+    );
+    expect(run.error).toBeUndefined();
+    expect(run.json('Imported', 1).map(({ state }) => state)).toEqual([
+      { stars: 5, tags: ['a'] },
+      { stars: 0, note: 'Cold' },
+    ]);
+    expect(run.json('By Expression').map(({ state }) => state)).toEqual([{ x: 2 }, { x: 2, y: 3 }]);
+  });
+
   test('more items than one batch holds keep their order', async () => {
     const items = Array.from({ length: 520 }, (_, x) => ({ x }));
     const node = step({ ...example, goto: 'stage_1', argumentsAs: 'text', text: '=x={{ $json.x }}' });
