@@ -62,7 +62,7 @@ function stageOutcome(call: Invocation, outcome: Outcome): Outcome {
     return outcome;
   const { content = null, state } = answer;
   if (state == null) return { ...outcome, result: content };
-  if (isRecord(state)) return { ...outcome, result: content, state: { ...call.stage?.state, ...state } };
+  if (isRecord(state)) return { ...outcome, result: content, state };
   throw toolError(`${subjectOf(call)} answered with a \`state\` that is not an object.`, {
     hint: 'Answer like {"content": …, "state": {"total": 3}}.',
   });
@@ -82,8 +82,10 @@ export function runHttp(
     try {
       response = await send(platform, ctx, handler, call, secrets);
       if (!response.ok) throw await failureOf(subject, response, secrets);
-      const outcome = await readAnswer(platform, ctx, call, response);
-      return secrets.maskOutcome(call.stage ? stageOutcome(call, outcome) : outcome);
+      const answer = await readAnswer(platform, ctx, call, response);
+      const outcome = secrets.maskOutcome(call.stage ? stageOutcome(call, answer) : answer);
+      // Merged after masking, which must not rewrite what the session held already.
+      return { ...outcome, state: outcome.state && { ...call.stage?.state, ...outcome.state } };
     } catch (error) {
       ctx.signal.throwIfAborted();
       const causes = causesOf(error);

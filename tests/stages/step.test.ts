@@ -37,10 +37,11 @@ beforeAll(async () => {
     '/quote': ({ body }) => ({ content: `To ${body.arguments.city}`, state: { price: 12 } }),
     '/plain': () => ({ content: 'A blog post', author: 'A. Writer' }),
     '/hello': () => 'Welcome',
+    '/echo': ({ headers }) => ({ content: headers['x-user'], state: { by: headers['x-user'] } }),
     '/delete': () => app.ok('DELETE', '/v1/tools/doomed/sessions/one'),
   });
   site = await newInstallation({
-    settings: model.settings,
+    settings: { ...model.settings, secrets: { USER: 'city' } },
     homeFiles: {
       'plugins/tally.ts': fences('ts')[0],
       'plugins/asks.js': `import { defineTool } from 'n8n-offstage';
@@ -214,6 +215,13 @@ describe('handlers', () => {
     expect((await stepper('plain', 'one')('middle', { text: 'Oslo' })).output.content).toHaveProperty(
       'author',
     );
+  });
+
+  test('HTTP has a secret masked in what it answers, and not in the state that it left alone', async () => {
+    const http = { url: `${hook.url}/echo`, headers: { 'X-User': '${secrets.USER}' } };
+    await save('masked', form({ handler: { http } }));
+    const { output } = await stepper('masked', 'one')('middle', { arguments: { city: 'Mexico city' } });
+    expect([output.content, output.state]).toEqual(['***', { city: 'Mexico city', by: '***' }]);
   });
 
   test("the start stage's runs once, even if the first move is refused", async () => {
