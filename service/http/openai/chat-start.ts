@@ -1,6 +1,7 @@
 import type { Assistant } from '../../assistants/assistant.js';
 import type { RunInput } from '../../assistants/run-schema.js';
 import { fromStored, toStored } from '../../assistants/stored.js';
+import { OffstageError } from '../../base/errors.js';
 import { fingerprint } from '../../jobs/fingerprint.js';
 import type { ActionRequest, ActionResponse, Job } from '../../jobs/job.js';
 import { addUsage } from '../../models/index.js';
@@ -72,7 +73,11 @@ async function resume(
   if (responses) {
     const jobLifeSeconds = config.assistants.timeout_seconds + Math.ceil(config.jobs.retention_days * 86_400);
     await redis.set(note, toStored(await catchUp(jobs, job.id, signal)), 'EX', jobLifeSeconds, 'NX');
-    await jobs.resume(job.id, responses);
+    await jobs.resume(job.id, responses).catch(async (error: unknown) => {
+      // The run has gone on without these results, so its reply is not theirs.
+      if (error instanceof OffstageError && error.status === 409) await redis.del(note);
+      throw error;
+    });
   }
   return fromStored<Progress>(await redis.get(note));
 }

@@ -183,6 +183,22 @@ describe("the client's own tools", () => {
       chat.messages.at(-1).content = 'dry';
       expect((await client.chat.completions.create(chat)).choices[0].message.content).toBe('Sun.');
     });
+
+    test('start a new run if other results reached the run first', async () => {
+      model.reply(calling('weather'));
+      model.respond(({ last }) => `It is ${last.content}.`);
+      const chat = await withResults();
+      const { jobs } = app.services;
+      const resume = jobs.resume.bind(jobs);
+      const overtaking = jest.spyOn(jobs, 'resume').mockImplementationOnce(async (id, responses) => {
+        await resume(id, [{ ...responses[0], output: 'dry' }]);
+        await app.wait(id);
+        return resume(id, responses);
+      });
+      const send = () => client.chat.completions.create(chat, { maxRetries: 0 });
+      await expect(send().finally(() => overtaking.mockRestore())).rejects.toMatchObject({ status: 409 });
+      expect((await send()).choices[0].message.content).toBe('It is wet.');
+    });
   });
 
   test('start a new run from the messages if the request has changed', async () => {
