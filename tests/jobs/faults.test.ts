@@ -108,6 +108,21 @@ describe('a worker that is killed', () => {
     expect(await api.wait(id)).toMatchObject({ attempts: 2, output: { results: ['1', '2'] } });
   });
 
+  test('has a job that it resumed itself taken over, with the answer', async () => {
+    const { api, spawnWorker, startWorker } = await install();
+    const worker = await spawnWorker();
+    const ops = [{ ask: 'a' }, { hit: probe.hold('resumed'), repeatable: true }];
+    const { id, required_action } = await api.run('test.tool', { ops });
+    const responses = [{ id: required_action.requests[0].id, approve: true }];
+    expect((await worker.api.ok('POST', `/v1/jobs/${id}/resume`, { responses })).status).toBe('in_progress');
+    await probe.reached('resumed');
+
+    await worker.kill();
+    probe.release('resumed');
+    await startWorker();
+    expect((await api.wait(id)).status).toBe('completed');
+  });
+
   test('fails its job once too many workers have died under it', async () => {
     const { api, spawnWorker, startWorker } = await install({ jobs: { max_stalls: 1, lock_ms: 1500 } });
     const { id } = await api.submit('test.tool', { ops: [{ hit: probe.hold('poison'), repeatable: true }] });
