@@ -5,6 +5,7 @@ import { draftJob, MAX_DEPTH, type Draft } from './draft.js';
 import type { Journal } from './journal.js';
 import type { CallOptions } from './kind.js';
 import { blockerOf, readRecord, type JobRecord, type Parked } from './record.js';
+import { offeringSlot } from './reservation.js';
 import { reviveError, type StoredError } from './values.js';
 
 export interface Call extends CallOptions {
@@ -49,7 +50,9 @@ async function startChild(attempt: Attempt, journal: Journal, call: Call): Promi
     return journal.fail(call.key, error);
   }
   const entry = JSON.stringify({ child: draft.id });
-  const { busy } = await attempt.fence.write<{ busy?: string }>('call', { key: call.key, entry, draft });
+  const { busy } = await offeringSlot(attempt.core, draft.fields.queue, (taker) =>
+    attempt.fence.write<{ busy?: string }>('call', { key: call.key, entry, draft, taker }),
+  );
   if (busy === undefined) return;
   throw new OffstageError(
     'session_busy',

@@ -134,8 +134,8 @@ export async function startConsumer(
     const token = randomUUID();
     async function run(handed: Handed | undefined): Promise<void> {
       if (!handed) return;
-      const { record, journal, entry } = handed;
-      await runClaim({ id: record.root, token, record, journal }, { entry }, slot);
+      const { entry, ...claim } = handed;
+      await runClaim({ ...claim, token }, { entry }, slot);
     }
     return {
       taker: { token, worker: workerId, lease_ms: leaseMs },

@@ -1,17 +1,20 @@
 import { OffstageError, parse } from '../base/errors.js';
 import type { Write } from '../base/redis.js';
 import type { Core } from './core.js';
-import type { JobRequest } from './job.js';
+import type { JobRequest, QueueName } from './job.js';
 import type { Accepted, JobInfo } from './kind.js';
 import { hashOrderKey } from './order-keys.js';
 
 export const FORMAT = 1;
 export const MAX_DEPTH = 8;
 
+/** What is written into a hash in Redis. */
+export type Fields = Record<string, string | number | undefined>;
+
 /** A job that is checked and ready to be written. */
 export interface Draft {
   id: string;
-  fields: Record<string, string | number | undefined>;
+  fields: Fields & { queue: QueueName };
   writes: string[][];
 }
 

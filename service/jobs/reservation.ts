@@ -2,24 +2,24 @@ import type { Claim } from './attempt.js';
 import type { Core } from './core.js';
 import type { QueueName } from './job.js';
 
-export type Handed = Pick<Claim, 'record' | 'journal'> & { entry: string };
+/** `entry` is the outbox entry that stands for its lock. */
+export type Handed = Omit<Claim, 'token'> & { entry: string };
 
-/** A free slot that a job submitted or resumed in this process can go straight to, without the trip through BullMQ. */
+/** A free slot that a job made ready by this process can go straight to, without the trip through BullMQ. */
 export interface Reservation {
   taker: { token: string; worker: string; lease_ms: number };
   /** Runs the job if the script handed it over, and frees the slot either way. */
   settle(claim: Promise<Handed | undefined>): void;
 }
 
-/** Runs a script that makes a job ready, and offers it a slot on the job's queue, if this process has one free. */
-export function runStarting<Result>(
+/** `runScript` makes a job ready. It is offered a slot on the job's queue, if this process has one free. */
+export function offeringSlot<Result>(
   core: Core,
-  script: 'submit' | 'resume',
   queue: QueueName | undefined,
-  args: object,
+  runScript: (taker: Reservation['taker'] | undefined) => Promise<Result & { claim?: Handed }>,
 ): Promise<Result> {
   const reservation = queue && core.reserve.get(queue)?.();
-  const result = core.scriptNow<Result & { claim?: Handed }>(script, { ...args, taker: reservation?.taker });
+  const result = runScript(reservation?.taker);
   reservation?.settle(
     result.then(
       ({ claim }) => claim,

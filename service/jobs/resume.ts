@@ -3,7 +3,7 @@ import type { Core } from './core.js';
 import { fingerprint } from './fingerprint.js';
 import type { ActionRequest, ActionResponse } from './job.js';
 import { readRecord, type Parked } from './record.js';
-import { runStarting } from './reservation.js';
+import { offeringSlot } from './reservation.js';
 
 const ANSWER_FIELD = { approval: 'approve', tool_output: 'output', survey: 'answers' } as const;
 
@@ -75,7 +75,9 @@ export async function resumeJob(core: Core, id: string, responses: ActionRespons
   );
   const fingerprints = Object.fromEntries(responses.map((response) => [response.id, fingerprint(response)]));
   const args = { id, generation: record.generation, answers, fingerprints, descendants };
-  const { stale } = await runStarting<{ stale?: true }>(core, 'resume', record.queue, args);
+  const { stale } = await offeringSlot(core, record.queue, (taker) =>
+    core.scriptNow<{ stale?: true }>('resume', { ...args, taker }),
+  );
   // Stale means that another resume or a cancel came first, which a second look reports.
   if (stale) await resumeJob(core, id, responses);
 }

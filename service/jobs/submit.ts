@@ -3,9 +3,9 @@ import { isId, newId, sha256 } from '../base/ids.js';
 import { checkCallback } from './callback-request.js';
 import type { BatchRequest, RetryRequest, Submission } from './client.js';
 import type { Core } from './core.js';
-import { draftJob, FORMAT, type Draft } from './draft.js';
+import { draftJob, FORMAT, type Draft, type Fields } from './draft.js';
 import { fingerprint } from './fingerprint.js';
-import type { JobRequest, QueueName } from './job.js';
+import type { JobRequest } from './job.js';
 import {
   backlogFull,
   idempotencyConflict,
@@ -15,7 +15,7 @@ import {
   tooManyJobs,
   watchedChild,
 } from './refusals.js';
-import { runStarting } from './reservation.js';
+import { offeringSlot } from './reservation.js';
 import { draftRetry } from './retry.js';
 
 const DEFAULT_PRIORITY = 5;
@@ -48,7 +48,7 @@ function draftRoot(
 
 interface Plan {
   id: string;
-  batch?: { fields: Draft['fields']; members: string[]; watched: string[] };
+  batch?: { fields: Fields; members: string[]; watched: string[] };
 }
 
 interface Submitted {
@@ -89,11 +89,8 @@ async function submit(
   };
   const args = { ...planned, ...limits, caller, drafts, idempotency };
   const [only] = drafts.length === 1 ? drafts : [];
-  const { id, refused, root } = await runStarting<Submitted>(
-    core,
-    'submit',
-    only?.fields.queue as QueueName | undefined,
-    args,
+  const { id, refused, root } = await offeringSlot(core, only?.fields.queue, (taker) =>
+    core.scriptNow<Submitted>('submit', { ...args, taker }),
   );
   if (id === planned.id) return id;
 

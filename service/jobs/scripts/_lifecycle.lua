@@ -129,7 +129,7 @@ local function start_here(job, taker)
   redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
   redis.call('ZADD', prefix .. 'outbox', now + taker.lease_ms, outbox_entry(job))
   local claim = start_attempt(job, taker)
-  claim.entry = outbox_entry(job)
+  claim.id, claim.entry = job.id, outbox_entry(job)
   return claim
 end
 
