@@ -72,7 +72,7 @@ export async function startConsumer(
     running.add(entry);
     if (stopping) entry.attempt.drain();
     // Someone else settling a running job is a cancel or an expiry.
-    const stopListening = core.wakeups.onSettled(
+    const stopListening = core.wakeups.attend(
       claim.id,
       () => void abandonIfTaken(entry).catch(() => undefined),
     );

@@ -107,13 +107,15 @@ export function createQueries(core: Core): Queries {
     get: async (id) => presentJob(core, id, await requireRecord(core, id)),
     input: async (id) => core.values.unpack((await requireRecord(core, id)).input),
     async wait(id, options) {
-      // A job that was just submitted has seldom ended, so the first look reads its status alone.
-      let first = options.seconds > 0;
+      // A job that was just submitted has seldom ended, so the first look reads its status alone, if anything.
+      let first = options.seconds > 0 && !id.includes(':');
+      const isUnderWay = async (): Promise<boolean> =>
+        core.wakeups.runsHere(id) ||
+        /^(queued|in_progress)$/.test((await core.redis.hget(core.key('job', id), 'status')) ?? '');
       const look = async (): Promise<JobRecord | undefined> => {
-        const status =
-          first && !id.includes(':') ? await core.redis.hget(core.key('job', id), 'status') : null;
+        const skipped = first && (await isUnderWay());
         first = false;
-        return status === 'queued' || status === 'in_progress' ? undefined : requireRecord(core, id);
+        return skipped ? undefined : requireRecord(core, id);
       };
       const record = await waitFor(
         core,

@@ -7,8 +7,10 @@ const RECHECK_MS = 2000;
 type Listener = () => void;
 
 export interface Wakeups {
-  /** Calls `listener` when the job or batch may have settled. Gives the function that stops it. */
-  onSettled(id: string, listener: Listener): () => void;
+  /** For an attempt: calls `listener` when someone may have settled its job. Gives the function to call when it is over. */
+  attend(id: string, listener: Listener): () => void;
+  /** Whether an attempt of the job is under way in this process. Its end wakes the waiters, so they need no first look. */
+  runsHere(id: string): boolean;
   /** Whether anything in this process waits for the job, beside its own attempt. */
   isAwaited(id: string): boolean;
   /** Wakes this process's waiters, and spares them the read: `ended` gives the record until they have had their turn. */
@@ -22,6 +24,7 @@ export interface Wakeups {
 
 export async function createWakeups(subscriber: Redis, key: KeyName): Promise<Wakeups> {
   const listeners = new Map<string, Set<Listener>>();
+  const attempts = new Map<string, Listener>();
   const ended = new Map<string, JobRecord>();
   const wake = (topic: string): void => listeners.get(topic)?.forEach((listener) => listener());
 
@@ -59,7 +62,16 @@ export async function createWakeups(subscriber: Redis, key: KeyName): Promise<Wa
   }
 
   return {
-    onSettled: listen,
+    attend(id, listener) {
+      const stop = listen(id, listener);
+      attempts.set(id, listener);
+      return () => {
+        stop();
+        if (attempts.get(id) === listener) attempts.delete(id);
+        wake(id);
+      };
+    },
+    runsHere: (id) => attempts.has(id),
     isAwaited: (id) => (listeners.get(id)?.size ?? 0) > 1,
     handOver(id, record) {
       ended.set(id, record);
