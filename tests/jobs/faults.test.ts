@@ -280,3 +280,22 @@ test('retention keeps a job for as long as a retry of it, or of that retry', asy
   await sweeping.request('POST', `/v1/jobs/${third.id}/cancel`);
   for (const job of [third, second, first]) await until(() => isGone(job));
 });
+
+test('a job whose removal has begun can no longer be retried or watched', async () => {
+  const site = await newInstallation({ settings: { jobs: { retention_days: 1e-9 } } });
+  cleanUps.push(site.close);
+  const removing = probe.hold('removing');
+  const kinds = scriptKinds.map((kind) => ({
+    ...kind,
+    beforeRemoval: async () => void (await fetch(removing)),
+  }));
+  const api = await site.start({ queues: [], kinds });
+  const { id } = await api.cancel((await api.submit('test.tool', { ops: [] })).id);
+  await probe.reached('removing');
+  const replies = [
+    await api.request('POST', `/v1/jobs/${id}/retry`),
+    await api.request('POST', '/v1/batches', { jobs: [{ id }] }),
+  ];
+  probe.release('removing');
+  expect(replies.map(({ status }) => status)).toEqual([404, 404]);
+});

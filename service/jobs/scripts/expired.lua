@@ -1,4 +1,4 @@
--- Gives the finished root jobs that are past retention.
+-- Gives the finished root jobs that are past retention. They are marked, so that nothing comes to need them.
 -- args: retention_ms, limit
 
 -- A batch's jobs go together, when its last one is due. A retry uses files that the earlier job holds.
@@ -18,6 +18,11 @@ end
 local finished, cutoff, due = prefix .. 'jobs:finished', now - args.retention_ms, {}
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', finished, '-inf', cutoff, 'LIMIT', 0, args.limit)) do
   local latest = last_use(load_job(id))
-  if latest > cutoff then redis.call('ZADD', finished, latest, id) else due[id] = true end
+  if latest > cutoff then
+    redis.call('ZADD', finished, latest, id)
+  else
+    due[id] = true
+    redis.call('HSET', job_key(id), 'expired', 1)
+  end
 end
 return reply(due)

@@ -19,9 +19,13 @@ if count > 0 and args.max_active and (redis.call('HGET', prefix .. 'jobs:active'
   return reply({ refused = 'active' })
 end
 
+local function is_gone(id)
+  return redis.call('EXISTS', job_key(id)) == 0 or redis.call('HEXISTS', job_key(id), 'expired') == 1
+end
+
 local first = count == 1 and args.drafts[1].fields
 if first and first.retry_of then
-  if not load_job(first.retry_of) then return reply({ refused = 'missing', id = first.retry_of }) end
+  if is_gone(first.retry_of) then return reply({ refused = 'missing', id = first.retry_of }) end
   -- A retry goes on from what its steps saw, which holds only if nothing has used the thread or session since.
   local inbox = first.order_key and inbox_key(first)
   if inbox and (redis.call('EXISTS', inbox) == 1 or redis.call('GET', inbox .. ':last') ~= first.retry_of) then
@@ -30,8 +34,8 @@ if first and first.retry_of then
 end
 
 for _, id in ipairs(args.batch and args.batch.watched or {}) do
+  if is_gone(id) then return reply({ refused = 'missing', id = id }) end
   local root = redis.call('HGET', job_key(id), 'root')
-  if not root then return reply({ refused = 'missing', id = id }) end
   if root ~= id then return reply({ refused = 'child', id = id, root = root }) end
 end
 
