@@ -32,7 +32,7 @@ export const errorBody = z
   })
   .meta({ id: 'Error' });
 
-export const actionRequest = z.object({
+const actionRequest = z.object({
   id: z.string(),
   type: z.enum(['approval', 'tool_output', 'survey']),
   tool: z.string().nullable(),

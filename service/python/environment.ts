@@ -21,7 +21,7 @@ export interface Environment {
 
 type Report = (line: string) => void;
 
-export const REQUIREMENTS = fileURLToPath(new URL('./setup/requirements.txt', import.meta.url));
+const REQUIREMENTS = fileURLToPath(new URL('./setup/requirements.txt', import.meta.url));
 const PREPARE_CHARTS = fileURLToPath(new URL('./setup/prepare_charts.py', import.meta.url));
 const PYTHON_NAMES = ['python3', ...[14, 13, 12, 11, 10, 9].map((minor) => `python3.${minor}`)];
 const PRINT_PATH_IF_SUPPORTED =
@@ -31,7 +31,7 @@ const NO_PYTHON = 'No Python 3.9 or later was found. Install one, or name one in
 /** With no index in reach, a build is slow to fail, and every start would wait for it. */
 const RETRY_AFTER_MS = 3600 * 1000;
 
-export function pythonFolder({ home }: Config): string {
+function pythonFolder({ home }: Config): string {
   return join(home, 'python');
 }
 

@@ -62,13 +62,7 @@ function bodyOf({ sort, name }: Series, marker: string) {
 }
 
 /** Tries the API processes in turn until one answers. */
-export async function persistently(
-  apis: () => Client[],
-  method: string,
-  path: string,
-  body?: object,
-  headers = {},
-) {
+async function persistently(apis: () => Client[], method: string, path: string, body?: object, headers = {}) {
   const deadline = Date.now() + GIVE_UP_MS;
   for (let tries = Math.floor(Math.random() * 2); Date.now() < deadline; tries++) {
     const { url, key } = apis()[tries % apis().length]!;

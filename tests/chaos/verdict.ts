@@ -5,7 +5,7 @@ import { until } from '../support/until.js';
 import type { Sent, Series } from './load.js';
 import type { StandIns } from './stand-ins.js';
 
-export const PROMISES = [
+const PROMISES = [
   'no accepted job is lost',
   'each job ends once',
   'no journaled step runs again',

@@ -1,8 +1,6 @@
 import { spawn } from 'node:child_process';
 import { until } from './until.js';
 
-export type NodeProcess = Awaited<ReturnType<typeof spawnNode>>;
-
 /** Starts a Node program, and waits until its stdout matches `ready`. `via` is a command that execs it. */
 export async function spawnNode(args: string[], env: NodeJS.ProcessEnv, ready: RegExp, via: string[] = []) {
   const [command, ...rest] = [...via, process.execPath, ...args];

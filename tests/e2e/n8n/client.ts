@@ -4,7 +4,7 @@ import { parse } from 'flatted';
 import { until } from '../../support/until.js';
 import { toWorkflow, type TestNode } from './workflow.js';
 
-export const OWNER = { email: 'owner@offstage.invalid', password: 'For-tests-only-1' };
+const OWNER = { email: 'owner@offstage.invalid', password: 'For-tests-only-1' };
 const ENDED = ['success', 'error', 'canceled', 'crashed'];
 
 /**
