@@ -96,7 +96,26 @@ export function fieldName(path: Path): string {
   return steps.join('').replace(/^\./, '');
 }
 
+/** What a form of a union wanted, if the value is of another kind altogether. */
+function wantedBy([issue]: z.core.$ZodIssue[]): string | undefined {
+  if (issue?.path.length !== 0) return undefined;
+  if (issue.code === 'invalid_value') return issue.values.map((value) => JSON.stringify(value)).join(' or ');
+  return issue.code === 'invalid_type' ? issue.expected : undefined;
+}
+
+/** Gives the faults of the form that the value comes nearest to, or else lists the forms. */
+function unionFaults({ path, errors: forms }: z.core.$ZodIssueInvalidUnion): Fault[] {
+  const [nearest] = forms.filter((form) => wantedBy(form) === undefined).sort((a, b) => a.length - b.length);
+  if (nearest)
+    return nearest.flatMap(faultsOf).map((fault) => ({ ...fault, path: [...path, ...fault.path] }));
+  if (forms.some(([issue]) => issue?.message === 'required')) return [{ path, problem: 'required' }];
+  return [{ path, problem: `must be ${[...new Set(forms.map(wantedBy))].join(' or ')}` }];
+}
+
 function faultsOf(issue: z.core.$ZodIssue): Fault[] {
+  // Unless the union has a message of its own, zod says no more than this.
+  if (issue.code === 'invalid_union' && issue.message === 'Invalid input' && issue.errors.length > 0)
+    return unionFaults(issue);
   if (issue.code !== 'unrecognized_keys') return [{ path: issue.path, problem: issue.message }];
   return issue.keys.map((key) => ({ path: [...issue.path, key], problem: 'unknown field' }));
 }

@@ -30,7 +30,8 @@ function compile({ $schema, ...schema }: JsonSchema): ValidateFunction {
     logger: false,
   });
   formats.default(ajv);
-  return ajv.compile(schema);
+  // `$async` is Ajv's own keyword. With it, any value would seem to pass, and a rejection would end the process.
+  return ajv.compile({ ...schema, $async: false });
 }
 
 function explain({ instancePath, message = 'is not valid', params }: ErrorObject): string {
