@@ -11,8 +11,14 @@ export function bodyTooLarge(limitMb: number): OffstageError {
 }
 
 /** Puts what express and its body parser throw into our terms. */
-function translate(error: unknown): OffstageError {
+function translate(error: unknown, req: Request): OffstageError {
   if (error instanceof OffstageError) return error;
+  // JSON.parse takes any depth, but checking or storing the value does not.
+  if (req.body !== undefined && messageOf(error) === 'Maximum call stack size exceeded') {
+    return new OffstageError('invalid_request', 'The body is nested too deeply.', {
+      hint: 'Flatten the data, or upload it with POST /v1/files and pass it in `files`.',
+    });
+  }
   const { type, status, limit } = error as { type?: string; status?: number; limit?: number };
   if (type === 'entity.too.large') return bodyTooLarge((limit ?? 0) / 2 ** 20);
   if (type === 'entity.parse.failed') {
@@ -34,7 +40,7 @@ function translate(error: unknown): OffstageError {
 }
 
 export function sendError(cause: unknown, req: Request, res: Response, log: Logger, route?: Route): void {
-  const error = translate(cause);
+  const error = translate(cause, req);
   const gone = res.destroyed;
   if (error.code === 'internal_error' && !gone)
     log.error({ err: cause, method: req.method, path: req.path }, 'a request failed');

@@ -19,6 +19,13 @@ const valid = { kind: 'test.tool', input: { ops: [] } };
 describe('bad input', () => {
   test.each([
     ['malformed JSON', '{"kind": ', 400, 'invalid_json', /not valid JSON/],
+    [
+      'a body nested too deeply',
+      `{"kind": "test.tool", "input": {"ops": []}, "metadata": {"a": ${'['.repeat(1e5)}${']'.repeat(1e5)}}}`,
+      400,
+      'invalid_request',
+      /nested too deeply/,
+    ],
     ['an empty body', '', 400, 'invalid_request', /kind: required/],
     ['an unknown kind', { ...valid, kind: 'python' }, 400, 'unknown_kind', /"python"/],
     ['an unknown field', { ...valid, timeout: 5 }, 400, 'invalid_request', /^timeout:/],
