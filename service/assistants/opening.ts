@@ -53,7 +53,7 @@ async function stillThere(files: FileStore, known: ThreadFile[]): Promise<Thread
 }
 
 async function begin(
-  { platform: { redis, key, files }, threads, messages }: Dependencies,
+  { platform: { redis, key, files }, parts, threads, messages }: Dependencies,
   plan: RunPlan,
   step: Step,
 ): Promise<Omit<Opening, 'limits'>> {
@@ -83,6 +83,8 @@ async function begin(
   ).flatMap((file): ThreadFile[] =>
     file ? [{ ...toFileOutput(file), tools: ['code_interpreter'], made_by: null }] : [],
   );
+  const storeIds = [...new Set(resources.flatMap(vectorStoreIds))];
+  const stores = await Promise.all(storeIds.map((id) => parts.knowledge.stores.find(id)));
   return {
     threadId,
     through,
@@ -93,7 +95,7 @@ async function begin(
     resourceFiles,
     files: await stillThere(files, [...kept, ...added.flatMap(attachedFiles)]),
     hasCalled: history.some(({ tool_calls, fenced }) => tool_calls?.length && !fenced),
-    vectorStoreIds: [...new Set(resources.flatMap(vectorStoreIds))],
+    vectorStoreIds: storeIds.filter((_, at) => stores[at] !== undefined),
     history,
   };
 }

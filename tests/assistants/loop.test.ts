@@ -320,6 +320,20 @@ describe('tools', () => {
     expect(toolResults(lastRequest())).toEqual(['5', 'from the server', '{}']);
   });
 
+  test('a vector store that was deleted does not keep the others from being searched', async () => {
+    const file_ids = [await app.upload('otters.txt', 'Otters eat fish.')];
+    const kept = await app.ok('POST', '/v1/vector_stores', { file_ids });
+    const deleted = await app.ok('POST', '/v1/vector_stores', {});
+    const thread = await app.ok('POST', '/v1/threads', {
+      tool_resources: { file_search: { vector_store_ids: [deleted.id, kept.id] } },
+    });
+    await app.ok('DELETE', `/v1/vector_stores/${deleted.id}`);
+    await until(async () => (await app.ok('GET', `/v1/vector_stores/${kept.id}`)).status === 'completed');
+    model.reply(calling('file_search', { query: 'otters' }), 'Fish');
+    await run({ thread: thread.id, tools: [{ type: 'file_search' }] });
+    expect(toolResults(lastRequest())).toEqual([expect.stringContaining('Otters eat fish.')]);
+  });
+
   test('a forced choice holds for the first round only', async () => {
     model.reply(calling('echo'), 'Done');
     await run({ tools: [echo], tool_choice: { type: 'function', function: { name: 'echo' } } });
