@@ -111,6 +111,16 @@ describe('code_interpreter', () => {
     expect((await app.run('python.exec', { session: 'shared', code: 'n * 2' })).output.result).toBe(42);
   });
 
+  test('runs without the attachments that were deleted during the run', async () => {
+    const ids = await Promise.all(['a.txt', 'b.txt', 'c.txt'].map((name) => app.upload(name, 'Text')));
+    model.reply(async () => {
+      for (const id of [ids[0], ids[2]]) await app.ok('DELETE', `/v1/files/${id}`);
+      return code('import os\nos.listdir()');
+    }, 'Done');
+    const job = await plain({ files: ids.map((file_id) => ({ file_id })) });
+    expect(results(job)).toEqual([{ result: ['b.txt'] }]);
+  });
+
   test('a session that has ended is reported, and gets its files back', async () => {
     const files = [{ file_id: await app.upload('a.txt', 'kept') }];
     model.reply(code('x = 1'), 'Set', code('x'), code('open("a.txt").read()'), 'Done');

@@ -82,13 +82,23 @@ interface Ran {
   output: Partial<ExecOutput>;
   error?: ToolResult['error'];
   notice?: string;
+  /** The field of the input that named something which does not exist. */
+  missing?: string | null;
 }
 
-/** One `python.exec`, with the files that the session has yet to get. */
-async function exec(call: ToolCall, input: ExecInput, entry: CodeEntry, scope: CodeScope): Promise<Ran> {
+/** One `python.exec`, with the files that the session has yet to get, less those `deleted` since the run began. */
+async function exec(
+  call: ToolCall,
+  input: ExecInput,
+  entry: CodeEntry,
+  scope: CodeScope,
+  deleted: string[] = [],
+): Promise<Ran> {
   const { begun = false, delivered = [] } = scope.state.get() ?? {};
   const forCode = scope.files().filter((file) => isMeantFor(file, 'code_interpreter'));
-  const fresh = latestByName(forCode).filter(({ file_id }) => !delivered.includes(file_id));
+  const fresh = latestByName(forCode).filter(
+    ({ file_id }) => !delivered.includes(file_id) && !deleted.includes(file_id),
+  );
   const files = fresh.map(({ file_id, name }) => ({ file_id, name }));
 
   const ran = await call
@@ -101,9 +111,15 @@ async function exec(call: ToolCall, input: ExecInput, entry: CodeEntry, scope: C
       (output): Ran => ({ output }),
       (error: unknown): Ran => {
         if (!(error instanceof OffstageError) || scope.ctx.signal.aborted) throw error;
-        return { output: error.output ?? {}, error };
+        return {
+          output: error.output ?? {},
+          error,
+          missing: error.code === 'not_found' ? error.param : null,
+        };
       },
     );
+  const missing = files.find((_, at) => ran.missing === `input.files[${at}].file_id`);
+  if (missing) return exec(call, input, entry, scope, [...deleted, missing.file_id]);
   const { session, files: made = [] } = ran.output;
   if (session) {
     const still = session.state === 'new' ? [] : delivered;
