@@ -1,8 +1,8 @@
 import { notFound, OffstageError } from '../base/errors.js';
 import { newId, sha256 } from '../base/ids.js';
 import { readPage, removeFromIndex, type Page, type PageQuery } from '../base/paging.js';
-import { applyWrites } from '../base/redis.js';
-import { creationScore, unixSeconds } from '../base/time.js';
+import { applyWrites, type Write } from '../base/redis.js';
+import { unixSeconds } from '../base/time.js';
 import type { Platform } from '../jobs/capability.js';
 import { checkResponseFormat } from '../models/index.js';
 import {
@@ -16,7 +16,7 @@ import {
 import { readBuiltins } from './builtins.js';
 import { codeFileIds, type Resources } from './resources.js';
 import type { Roles } from './role.js';
-import { fromStored, listScore, toStored } from './stored.js';
+import { changeStored, fromStored, listScore, toStored } from './stored.js';
 
 export interface AssistantStore {
   create(fields: NewAssistant, caller: string): Promise<Assistant>;
@@ -60,22 +60,14 @@ export function createAssistantStore(
       });
   }
 
-  async function save(
-    base: Assistant,
-    changes: AssistantChanges,
-    score = creationScore(),
-  ): Promise<Assistant> {
+  function check(changes: AssistantChanges): void {
     if (changes.response_format !== 'auto')
       checkResponseFormat(changes.response_format ?? undefined, 'response_format');
     if (changes.role) roles.resolve(changes.role);
-    const saved = changeAssistant(base, changes);
-    await applyWrites(redis, [
-      ['SET', keyOf(saved.id), toStored(saved)],
-      ['ZADD', index, 'NX', score, saved.id],
-      ...files.hold(codeFileIds(saved.tool_resources), keyOf(saved.id)),
-    ]);
-    return saved;
   }
+
+  const holdFiles = ({ id, tool_resources }: Assistant): Write[] =>
+    files.hold(codeFileIds(tool_resources), keyOf(id));
 
   return {
     async create({ id = newId('asst'), created_at, copy_of, ...changes }, caller) {
@@ -83,16 +75,28 @@ export function createAssistantStore(
       refuseBuiltin(replaced);
       const blank = blankAssistant(id, created_at ?? replaced?.created_at ?? unixSeconds());
       const base = copy_of === undefined ? blank : changeAssistant(blank, await get(copy_of, 'copy_of'));
+      check(changes);
       const tool_resources = await resources.adopt(changes.tool_resources, caller);
-      return save(base, { ...changes, tool_resources }, listScore(created_at));
+      const created = changeAssistant(base, { ...changes, tool_resources });
+      await applyWrites(redis, [
+        ['SET', keyOf(id), toStored(created)],
+        ['ZADD', index, 'NX', listScore(created_at), id],
+        ...holdFiles(created),
+      ]);
+      return created;
     },
     get,
     find,
     async update(id, changes) {
-      const found = await get(id);
-      refuseBuiltin(found);
+      refuseBuiltin(await get(id));
+      check(changes);
       await resources.check(changes.tool_resources);
-      return save(found, changes);
+      const changed = await changeStored<Assistant>(redis, keyOf(id), (stored) =>
+        changeAssistant({ ...DEFAULT_SETTINGS, ...stored }, changes),
+      );
+      if (!changed) throw notFound('assistant', id);
+      await applyWrites(redis, holdFiles(changed));
+      return changed;
     },
     async remove(id) {
       refuseBuiltin(await get(id));

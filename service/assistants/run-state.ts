@@ -137,6 +137,14 @@ export class RunState {
     this.usage = addUsage(this.usage, usage);
   }
 
+  /** Ahead of any message that was posted meanwhile: the model has not seen it, so it is for the next run. */
+  private async nextPosition(): Promise<number> {
+    const { position = this.opening.through, tool_calls = [] } = this.rounds.at(-1) ?? {};
+    const isLast = (await this.messages.lastPosition(this.scope.threadId)) <= position;
+    // The files that a round's calls make take the positions after its own.
+    return isLast ? positionAfter(position) : position + tool_calls.length + 1;
+  }
+
   /** Adds a round's message to the thread, before any of its calls runs. */
   async save(
     round: number,
@@ -159,8 +167,8 @@ export class RunState {
     });
     const stamp = await this.ctx.step(
       `round/${round}/message`,
-      (step) => {
-        const position = positionAfter(this.rounds.at(-1)?.position ?? this.opening.through);
+      async (step) => {
+        const position = await this.nextPosition();
         const made = {
           id: this.messageId(round),
           run_id: this.ctx.job.id,

@@ -1,3 +1,4 @@
+import type { Redis } from '../base/redis.js';
 import { creationScore } from '../base/time.js';
 
 const FORMAT = 1;
@@ -11,6 +12,25 @@ export function fromStored<Value>(text: string | null | undefined): Value | unde
   if (text === null || text === undefined) return undefined;
   const { format, ...value } = JSON.parse(text) as { format: number };
   return value as Value;
+}
+
+const SET_IF_UNCHANGED = `
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[2])
+return 1`;
+
+/** Changes a record, unless it is gone. `change` is called again if another write came in between. */
+export async function changeStored<Value extends object>(
+  redis: Redis,
+  key: string,
+  change: (value: Value) => Value,
+): Promise<Value | undefined> {
+  for (;;) {
+    const text = await redis.get(key);
+    if (text === null) return undefined;
+    const changed = change(fromStored<Value>(text) as Value);
+    if ((await redis.eval(SET_IF_UNCHANGED, 1, key, text, toStored(changed))) === 1) return changed;
+  }
 }
 
 /** Places an imported record in a list by its own time. Cursors need the scores of one second to differ. */

@@ -11,7 +11,7 @@ import { positionAfter, type MessageStore } from './message-store.js';
 import { newMessage, type NewMessage, type ThreadMessage } from './message.js';
 import { prepareMessage } from './prepare-message.js';
 import { codeFileIds, type Resources } from './resources.js';
-import { fromStored, listScore, toStored } from './stored.js';
+import { changeStored, fromStored, listScore, toStored } from './stored.js';
 import { threadKeys } from './thread-keys.js';
 
 export const thread = z
@@ -173,9 +173,10 @@ export function createThreadStore(
     get,
     async update(reference, changes) {
       await resources.check(changes.tool_resources);
-      const changed = changeThread(await get(reference), changes);
       const { record } = threadKeys(key, reference);
-      await applyWrites(redis, [['SET', record, toStored(changed), 'XX'], ...holdFiles(changed)]);
+      const changed = await changeStored<Thread>(redis, record, (stored) => changeThread(stored, changes));
+      if (!changed) throw notFound('thread', reference);
+      await applyWrites(redis, holdFiles(changed));
       return changed;
     },
     async addMessage(reference, message) {

@@ -39,6 +39,9 @@ afterAll(async () => {
 const messagesOf = async (thread: string) =>
   (await app.ok('GET', `/v1/threads/${thread}/messages?trace=true&order=asc`)).data;
 
+const changeEachField = (path: string, changes: object) =>
+  Promise.all(Object.entries(changes).map(([field, value]) => app.ok('POST', path, { [field]: value })));
+
 describe('assistants', () => {
   test("OpenAI's client creates, changes, pages through and deletes them", async () => {
     const { assistants } = openai.beta;
@@ -69,6 +72,13 @@ describe('assistants', () => {
     expect(model.requests[1]!.body).toMatchObject({ seed: 7, temperature: 0 });
     expect(model.requests[1]!.body.messages[0].content).toBe('Old');
     expect(await app.ok('GET', '/v1/assistants/pinned')).toMatchObject({ instructions: 'New', seed: null });
+  });
+
+  test('changes to different fields that arrive together are all kept', async () => {
+    const { id } = await app.ok('POST', '/v1/assistants', {});
+    const changes = { name: 'N', description: 'D', instructions: 'I', metadata: { team: 'a' } };
+    await changeEachField(`/v1/assistants/${id}`, changes);
+    expect(await app.ok('GET', `/v1/assistants/${id}`)).toMatchObject(changes);
   });
 
   test('built-in ones can be copied but not changed', async () => {
@@ -141,6 +151,35 @@ describe('threads', () => {
     });
     await app.ok('DELETE', `/v1/threads/${id}/messages/first`);
     expect(await app.services.assistants.messages.files(id)).toMatchObject([{ file_id: shared }]);
+  });
+
+  test('changes to different fields that arrive together are all kept', async () => {
+    const { id } = await app.ok('POST', '/v1/threads', {});
+    const file_ids = [await app.upload('notes.txt', 'Notes')];
+    const changes = {
+      metadata: { team: 'a' },
+      assistant_id: 'python-use',
+      tool_resources: { code_interpreter: { file_ids } },
+    };
+    await changeEachField(`/v1/threads/${id}`, changes);
+    expect(await app.ok('GET', `/v1/threads/${id}`)).toMatchObject(changes);
+  });
+
+  test('a message that is posted during a run follows the answer, and the next run takes it up', async () => {
+    model.reply(calling('ask'), 'First answer', 'Second answer');
+    const thread = 'interrupted';
+    const parked = await app.run('assistant.run', { thread, message: 'First', tools: [callerRun('ask')] });
+    await app.ok('POST', `/v1/threads/${thread}/messages`, { role: 'user', content: 'Second' });
+    const responses = [{ id: parked.required_action.requests[0].id, output: 'Result' }];
+    await app.ok('POST', `/v1/jobs/${parked.id}/resume?wait=60`, { responses });
+    await app.run('assistant.run', { thread });
+    expect(model.requests.at(-1)!.body.messages.map(({ content }: any) => content)).toEqual([
+      'First',
+      null,
+      'Result',
+      'First answer',
+      'Second',
+    ]);
   });
 
   test('an empty one can be run on instructions alone', async () => {
