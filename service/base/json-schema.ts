@@ -1,4 +1,4 @@
-import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
+import { Ajv, type ErrorObject, type FuncKeywordDefinition, type ValidateFunction } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
@@ -14,6 +14,19 @@ const MAX_FAULTS = 8;
 const compiled = new LRUCache<string, ValidateFunction>({ max: 500 });
 const metaCheckers = new Map<typeof Ajv, Ajv>();
 
+/** Ajv's own check divides exactly, and so finds that 19.99 is no multiple of 0.01. */
+const multipleOf: FuncKeywordDefinition = {
+  keyword: 'multipleOf',
+  type: 'number',
+  errors: false,
+  error: { message: ({ schema }) => `must be multiple of ${String(schema)}` },
+  validate(step: number, value: number): boolean {
+    if (Number.isInteger(step)) return value % step === 0;
+    const times = Math.abs(value / step);
+    return Math.abs(times - Math.round(times)) <= times * 4 * Number.EPSILON;
+  },
+};
+
 function compile({ $schema, ...schema }: JsonSchema): ValidateFunction {
   const draft = typeof $schema === 'string' ? $schema : '';
   const Dialect = /draft-0\d/.test(draft) ? Ajv : draft.includes('2019-09') ? Ajv2019 : Ajv2020;
@@ -25,11 +38,13 @@ function compile({ $schema, ...schema }: JsonSchema): ValidateFunction {
   const ajv = new Dialect({
     strict: false,
     allErrors: true,
+    ownProperties: true,
     meta: false,
     validateSchema: false,
     logger: false,
   });
   formats.default(ajv);
+  ajv.removeKeyword('multipleOf').addKeyword(multipleOf);
   // `$async` is Ajv's own keyword. With it, any value would seem to pass, and a rejection would end the process.
   return ajv.compile({ ...schema, $async: false });
 }
