@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { once } from 'node:events';
 import { createServer, IncomingMessage, ServerResponse, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -30,6 +31,14 @@ export interface Api {
   close(): Promise<void>;
 }
 
+/** Decoding would put a replacement character for each letter of another encoding, and say nothing. */
+function requireUtf8(_req: unknown, _res: unknown, body: Buffer, charset: string): void {
+  if (charset === 'utf-8' && !isUtf8(body))
+    throw new OffstageError('invalid_request', 'The body is not UTF-8 text.', {
+      hint: 'Save the file as UTF-8, or name its charset in the Content-Type header.',
+    });
+}
+
 function handlers(
   services: Services,
   apiKey: string,
@@ -41,7 +50,7 @@ function handlers(
   // curl sends a form's Content-Type unless told otherwise, so the header is not asked.
   const parsers = {
     json: promisify(express.json({ limit, type: () => true })),
-    text: promisify(express.text({ limit, type: () => true })),
+    text: promisify(express.text({ limit, type: () => true, verify: requireUtf8 })),
   };
 
   return (route) => async (req, res) => {

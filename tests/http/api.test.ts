@@ -104,6 +104,19 @@ test('JSON is read whatever its Content-Type, with or without a byte-order mark'
   expect(reply.body.status).toBe('completed');
 });
 
+test.each(['latin1', 'utf16le'] as const)(
+  'a definition saved as %s is refused, not garbled',
+  async (encoding) => {
+    const reply = await fetch(`${app.url}/v1/tools/menu`, {
+      method: 'PUT',
+      headers: { authorization: `Bearer ${app.key}` },
+      body: Buffer.from('description: Café\nhandler: null\n', encoding),
+    });
+    expect(reply.status).toBe(400);
+    expect(await reply.text()).toContain('not UTF-8');
+  },
+);
+
 test('the workers are listed', async () => {
   expect((await app.ok('GET', '/v1/workers')).data).toMatchObject([
     { id: app.services.workerId, queues: ['tool'] },
