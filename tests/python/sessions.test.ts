@@ -97,6 +97,18 @@ describe('on one worker', () => {
     await until(() => processesWith(marker).length === 0);
   });
 
+  test('a call whose file was deleted while it waited fails alone, and the session lives on', async () => {
+    const session = 'deleted-file';
+    const file_id = await api.upload('gone.txt', 'Text');
+    await api.submit('python.exec', { session, code: `x = 42\n${waitAt(session)}` });
+    const waiting = await api.submit('python.exec', { session, code: 'x = 0', files: [{ file_id }] });
+    await api.ok('DELETE', `/v1/files/${file_id}`);
+    open(session);
+    expect((await api.wait(waiting.id)).error.code).toBe('not_found');
+    const after = await api.run('python.exec', { session, code: 'x' });
+    expect(after.output).toMatchObject({ result: 42, session: { state: 'live' } });
+  });
+
   test('a changed setting restarts it with frames, functions, imports and files, and an omitted one stays', async () => {
     const session = 'restart';
     const code = `

@@ -114,6 +114,8 @@ export class SessionHost {
     if (!record || record.epoch !== claimed.epoch) return { retry: true };
     if (record.last_job === call.jobId && (slot.live || record.saved_calls === record.calls))
       return this.repeat(slot, call);
+    // A file that turns out to be missing while it is being sent would cost the session its process.
+    for (const { file_id } of call.input.files) await runtime.platform.files.get(file_id);
     if (!slot.live) this.makeRoom();
     slot.live ??= await LiveSession.open(runtime, records, { record, settings, packages, call, job });
     const outcome = await slot.live.run(call, job);
