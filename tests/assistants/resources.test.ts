@@ -169,6 +169,9 @@ describe('threads', () => {
     model.reply(calling('ask'), 'First answer', 'Second answer');
     const thread = 'interrupted';
     const parked = await app.run('assistant.run', { thread, message: 'First', tools: [callerRun('ask')] });
+    // Positions follow the clock, so a message of the same millisecond leaves no room before it.
+    const parkedAt = Date.now();
+    await until(() => Date.now() > parkedAt);
     await app.ok('POST', `/v1/threads/${thread}/messages`, { role: 'user', content: 'Second' });
     const responses = [{ id: parked.required_action.requests[0].id, output: 'Result' }];
     await app.ok('POST', `/v1/jobs/${parked.id}/resume?wait=60`, { responses });
