@@ -35,7 +35,7 @@ export interface Api {
 function requireUtf8(_req: unknown, _res: unknown, body: Buffer, charset: string): void {
   if (charset === 'utf-8' && !isUtf8(body))
     throw new OffstageError('invalid_request', 'The body is not UTF-8 text.', {
-      hint: 'Save the file as UTF-8, or name its charset in the Content-Type header.',
+      hint: 'Send it as UTF-8, or save the file that way.',
     });
 }
 
@@ -49,7 +49,7 @@ function handlers(
   const limit = config.server.max_body_mb * 2 ** 20;
   // curl sends a form's Content-Type unless told otherwise, so the header is not asked.
   const parsers = {
-    json: promisify(express.json({ limit, type: () => true })),
+    json: promisify(express.json({ limit, type: () => true, verify: requireUtf8 })),
     text: promisify(express.text({ limit, type: () => true, verify: requireUtf8 })),
   };
 

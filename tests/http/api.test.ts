@@ -104,18 +104,16 @@ test('JSON is read whatever its Content-Type, with or without a byte-order mark'
   expect(reply.body.status).toBe('completed');
 });
 
-test.each(['latin1', 'utf16le'] as const)(
-  'a definition saved as %s is refused, not garbled',
-  async (encoding) => {
-    const reply = await fetch(`${app.url}/v1/tools/menu`, {
-      method: 'PUT',
-      headers: { authorization: `Bearer ${app.key}` },
-      body: Buffer.from('description: Café\nhandler: null\n', encoding),
-    });
-    expect(reply.status).toBe(400);
-    expect(await reply.text()).toContain('not UTF-8');
-  },
-);
+test.each([
+  ['PUT', '/v1/tools/menu', 'description: Café\nhandler: null\n'],
+  ['POST', '/v1/threads', '{"metadata": {"place": "Café"}}'],
+])('a body of %s %s that is not UTF-8 is refused, not garbled', async (method, path, text) => {
+  for (const encoding of ['latin1', 'utf16le'] as const) {
+    const headers = { authorization: `Bearer ${app.key}` };
+    const reply = await fetch(app.url + path, { method, headers, body: Buffer.from(text, encoding) });
+    expect([reply.status, await reply.text()]).toEqual([400, expect.stringContaining('not UTF-8')]);
+  }
+});
 
 test('the workers are listed', async () => {
   expect((await app.ok('GET', '/v1/workers')).data).toMatchObject([
