@@ -61,6 +61,13 @@ export interface ThreadStore {
   list(query: PageQuery): Promise<Page<Thread>>;
 }
 
+// A run that was accepted meanwhile would write into the next thread of the same key, so it is cancelled first.
+// KEYS: the thread's runs, then all of its keys. ARGV: how many runs were seen.
+const DELETE_UNLESS_NEW_RUN = `
+if redis.call('ZCARD', KEYS[1]) > tonumber(ARGV[1]) then return 0 end
+for _, name in ipairs(KEYS) do redis.call('UNLINK', name) end
+return 1`;
+
 export function blankThread(id: string, created_at = unixSeconds()): Thread {
   return {
     id,
@@ -136,7 +143,8 @@ export function createThreadStore(
 
   async function remove(removed: Thread): Promise<Thread> {
     const keys = threadKeys(key, removed.id);
-    for (const id of await redis.zrevrange(keys.runs, 0, -1)) {
+    const runs = await redis.zrevrange(keys.runs, 0, -1);
+    for (const id of runs) {
       const job = await jobs.find(id);
       if (job && !hasEnded(job.status)) await jobs.cancel(id);
     }
@@ -145,7 +153,9 @@ export function createThreadStore(
       if (child) await remove(child);
     }
     await removeFromIndex(redis, index, removed.id);
-    await redis.unlink([...Object.values(keys), ...(await redis.smembers(keys.runOrders))]);
+    const names = [keys.runs, ...Object.values(keys), ...(await redis.smembers(keys.runOrders))];
+    if ((await redis.eval(DELETE_UNLESS_NEW_RUN, names.length, ...names, runs.length)) === 0)
+      return remove(removed);
     // The thread is gone, so a second request could not mend this.
     await afterRemoval(removed).catch((err: unknown) =>
       log.warn({ err, thread: removed.id }, 'could not remove all that belonged to a deleted thread'),

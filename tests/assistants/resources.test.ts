@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import OpenAI from 'openai';
 import { newInstallation, startOffstage, type Offstage } from '../support/installation.js';
 import { startModelServer, type ModelServer } from '../support/model-server.js';
@@ -191,6 +191,21 @@ describe('threads', () => {
     expect((await app.run('assistant.run', { thread: id, instructions: 'Greet.' })).output.text).toBe(
       'Welcome',
     );
+  });
+
+  test('deleting one also cancels a run that is accepted meanwhile', async () => {
+    const api = await startOffstage({ queues: [] });
+    const submit = () => api.submit('assistant.run', { thread: 'racing', message: 'Hello' });
+    const runs = [await submit()];
+    const { jobs } = api.services;
+    const cancel = jobs.cancel.bind(jobs);
+    jest.spyOn(jobs, 'cancel').mockImplementationOnce(async (id) => {
+      runs.push(await submit());
+      return cancel(id);
+    });
+    await api.ok('DELETE', '/v1/threads/racing');
+    const ended = await Promise.all(runs.map(({ id }) => api.job(id))).finally(api.stop);
+    expect(ended.map(({ status }) => status)).toEqual(['cancelled', 'cancelled']);
   });
 
   test('deleting one cancels its runs and leaves none of its keys', async () => {
