@@ -105,18 +105,17 @@ async function begin(
  * text, or each run would store the thread once more. Within those bounds a thread changes only by deletion.
  */
 export async function openThread(dependencies: Dependencies, plan: RunPlan, ctx: Context): Promise<Opening> {
-  const limits = limitsOf(dependencies, plan);
   let read: Placed[] | undefined;
   const snapshot = await ctx.step(
     'begin',
-    async (step): Promise<Snapshot & { limits?: Limits }> => {
+    async (step): Promise<Omit<Opening, 'history'>> => {
       const { history, ...rest } = await begin(dependencies, plan, step);
       read = history;
-      return { ...rest, limits };
+      return { ...rest, limits: limitsOf(dependencies, plan) };
     },
     { repeatable: true },
   );
   const { threadId, summary, through } = snapshot;
   read ??= await dependencies.messages.between(threadId, summary?.through ?? 0, through);
-  return { ...snapshot, limits: snapshot.limits ?? limits, history: read };
+  return { ...snapshot, history: read };
 }

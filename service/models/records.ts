@@ -14,7 +14,7 @@ export const modelCall = z
   .object({
     id: z.string(),
     object: z.literal('model_call'),
-    type: z.enum(['chat', 'embedding']).default('chat'),
+    type: z.enum(['chat', 'embedding']),
     job_id: z.string(),
     user_id: z.string().describe('The name of the API key.'),
     session_uuid: z.string().nullable().describe('The thread.'),
