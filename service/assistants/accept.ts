@@ -1,5 +1,6 @@
 import { OffstageError } from '../base/errors.js';
 import { isId, newId } from '../base/ids.js';
+import { idsOf } from '../files/store.js';
 import type { Accepted, JobInfo } from '../jobs/kind.js';
 import { checkResponseFormat, isImage } from '../models/index.js';
 import { changeSettings, DEFAULT_SETTINGS } from './assistant.js';
@@ -125,10 +126,7 @@ export async function acceptRun(
 
   const fileIds = [
     ...codeFileIds(input.tool_resources),
-    ...messages.flatMap((message) => [
-      ...message.attachments.map(({ file_id }) => file_id),
-      ...imageIds(message),
-    ]),
+    ...messages.flatMap((message) => [...idsOf(message.attachments), ...imageIds(message)]),
   ];
   return {
     input: { thread_id: thread.id, assistant_id, settings, options: runOptions.parse(input), messages },

@@ -1,4 +1,5 @@
 import { unixSeconds } from '../base/time.js';
+import { idsOf } from '../files/store.js';
 import { excerpt } from './excerpt.js';
 import type { CallOutcome } from './message.js';
 import { render } from './prompts.js';
@@ -37,7 +38,7 @@ export async function toOutcome(
     error: error ? { code: error.code, message: excerpt(error.message, limit) } : null,
     files,
     job_id: call.job_id,
-    images: images?.length ? images.map(({ file_id }) => file_id) : undefined,
+    images: images?.length ? idsOf(images) : undefined,
     details,
     finished_at: unixSeconds(),
   };

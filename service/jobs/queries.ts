@@ -3,7 +3,7 @@ import { pageInOrder, readPage } from '../base/paging.js';
 import { unixSeconds } from '../base/time.js';
 import type { JobClient, WaitOptions } from './client.js';
 import type { Core } from './core.js';
-import { hasEnded, isSettled, type Batch, type Job, type JobEvent } from './job.js';
+import { hasEnded, isSettled, type Batch, type Job, type JobEvent, type JobStatus } from './job.js';
 import { presentJob, readRecord, type JobRecord } from './record.js';
 
 const EVENTS_PER_READ = 500;
@@ -109,9 +109,11 @@ export function createQueries(core: Core): Queries {
     async wait(id, options) {
       // A job that was just submitted has seldom ended, so the first look reads its status alone, if anything.
       let first = options.seconds > 0 && !id.includes(':');
-      const isUnderWay = async (): Promise<boolean> =>
-        core.wakeups.runsHere(id) ||
-        /^(queued|in_progress)$/.test((await core.redis.hget(core.key('job', id), 'status')) ?? '');
+      const isUnderWay = async (): Promise<boolean> => {
+        if (core.wakeups.runsHere(id)) return true;
+        const status = (await core.redis.hget(core.key('job', id), 'status')) as JobStatus | null;
+        return status !== null && !isSettled(status);
+      };
       const look = async (): Promise<JobRecord | undefined> => {
         const skipped = first && (await isUnderWay());
         first = false;

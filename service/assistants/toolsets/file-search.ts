@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
+import { idsOf } from '../../files/store.js';
 import type { SearchResult } from '../../knowledge/objects.js';
 import type { SearchOutput } from '../../knowledge/search.js';
 import { render } from '../prompts.js';
@@ -43,7 +44,7 @@ async function indexAttachments(
     .filter(({ made_by, mime_type }) => made_by === null && !mime_type.startsWith('image/'))
     .filter((file) => isMeantFor(file, 'file_search'));
   if (attached.length === 0) return { stores: [], problems: [] };
-  const ids = [...new Set(attached.map(({ file_id }) => file_id))];
+  const ids = [...new Set(idsOf(attached))];
   const { store, missing } = await scope.ctx.step(
     `${call.key}/attachments`,
     () => scope.parts.knowledge.threadStores.open(scope.threadId, ids),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
+import { idsOf } from '../../files/store.js';
 import { isImage } from '../../models/index.js';
 import { execInput, type ExecInput, type ExecOutput } from '../../python/exec-schema.js';
 import {
@@ -125,7 +126,7 @@ async function exec(
     const still = session.state === 'new' ? [] : delivered;
     changeState(scope, {
       begun: true,
-      delivered: [...still, ...[...fresh, ...made].map(({ file_id }) => file_id)],
+      delivered: [...still, ...idsOf([...fresh, ...made])],
     });
   }
   return { ...ran, notice: noticeOf(session, begun) };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { OffstageError } from '../../base/errors.js';
 import { sha256 } from '../../base/ids.js';
+import { idsOf } from '../../files/store.js';
 import { toParameterList } from '../../catalog/parameters.js';
 import type { StatefulTool } from '../../catalog/tool.js';
 import type { ToolStepInput, ToolStepOutput } from '../../stages/index.js';
@@ -34,7 +35,7 @@ interface Standing {
 
 /** A file that has been deleted since it was attached would fail every step. */
 async function findDeleted(scope: Scope<State>): Promise<string[]> {
-  const ids = scope.files().map(({ file_id }) => file_id);
+  const ids = idsOf(scope.files());
   const found = await Promise.all(ids.map((id) => scope.platform.files.find(id)));
   return ids.filter((_, index) => !found[index]);
 }

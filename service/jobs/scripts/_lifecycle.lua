@@ -125,8 +125,7 @@ end
 -- putting it off; if the taker dies, the sweeper enqueues it like any other.
 local function start_here(job, taker)
   if not taker or redis.call('EXISTS', prefix .. 'jobs:ready:' .. job.queue) == 1 then return nil end
-  job.generation = redis.call('HINCRBY', job.key, 'generation', 1)
-  redis.call('SADD', prefix .. 'jobs:dispatched', job.id)
+  next_generation(job)
   redis.call('ZADD', prefix .. 'outbox', now + taker.lease_ms, outbox_entry(job))
   local claim = start_attempt(job, taker)
   claim.id, claim.entry = job.id, outbox_entry(job)
